@@ -1,0 +1,2 @@
+// Package settings reads Redrive's environment variables and connects to NATS.
+package settings

@@ -1,0 +1,196 @@
+package settings
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kelseyhightower/envconfig"
+)
+
+// DefaultEmbeddedAddr is also where the nats CLI looks first.
+const DefaultEmbeddedAddr = "127.0.0.1:4222"
+
+// DefaultNamespace is the first word of every subject, stream and bucket.
+const DefaultNamespace = "redrive"
+
+// NATS says how to reach an installation. It is all that the operator's
+// commands need.
+type NATS struct {
+	// URL lists the servers, and may hold credentials. Empty is the embedded server.
+	URL Secret
+	// EmbeddedAddr is where the embedded server listens, or Off.
+	EmbeddedAddr string
+	// Creds and NKey name files. At most one of them, User and Token is set.
+	Creds, NKey     string
+	User            string
+	Password, Token Secret
+	// CA, Cert and Key name PEM files.
+	CA, Cert, Key string
+
+	Domain, InboxPrefix, Namespace string
+}
+
+// natsVariables spells out whole names and is read with no prefix: with one,
+// envconfig would also take the bare name, such as NAMESPACE.
+type natsVariables struct {
+	URL          Secret `envconfig:"NATS_URL"`
+	Creds        text   `envconfig:"NATS_CREDS"`
+	NKey         text   `envconfig:"NATS_NKEY"`
+	User         text   `envconfig:"NATS_USER"`
+	Password     Secret `envconfig:"NATS_PASSWORD"`
+	Token        Secret `envconfig:"NATS_TOKEN"`
+	CA           text   `envconfig:"NATS_CA"`
+	Cert         text   `envconfig:"NATS_CERT"`
+	Key          text   `envconfig:"NATS_KEY"`
+	Domain       text   `envconfig:"REDRIVE_JS_DOMAIN"`
+	InboxPrefix  text   `envconfig:"REDRIVE_INBOX_PREFIX"`
+	Namespace    text   `envconfig:"REDRIVE_NAMESPACE"`
+	EmbeddedAddr text   `envconfig:"REDRIVE_EMBEDDED_ADDR"`
+}
+
+var (
+	namePattern    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+	tokenPattern   = regexp.MustCompile(`^[^\s.*>]+$`)
+	subjectPattern = regexp.MustCompile(`^[^\s.*>]+(\.[^\s.*>]+)*$`)
+)
+
+// LoadNATS reads the settings that say how to reach NATS, and no others. The
+// error has one line for each problem.
+func LoadNATS() (NATS, error) {
+	var p problems
+	n := p.nats()
+	p.reachable(n)
+	return n, p.err()
+}
+
+func (p *problems) nats() NATS {
+	var v natsVariables
+	envconfig.MustProcess("", &v) // text never fails to decode
+	n := NATS{
+		URL:          p.servers(v.URL),
+		EmbeddedAddr: p.address("REDRIVE_EMBEDDED_ADDR", v.EmbeddedAddr, DefaultEmbeddedAddr),
+		Creds:        string(v.Creds),
+		NKey:         string(v.NKey),
+		User:         string(v.User),
+		Password:     v.Password,
+		Token:        v.Token,
+		CA:           string(v.CA),
+		Cert:         string(v.Cert),
+		Key:          string(v.Key),
+		Domain:       p.match("REDRIVE_JS_DOMAIN", v.Domain, tokenPattern, "one word without dots or wildcards, such as hub"),
+		InboxPrefix:  p.match("REDRIVE_INBOX_PREFIX", v.InboxPrefix, subjectPattern, "a subject without wildcards, such as _INBOX_redrive"),
+		Namespace:    p.match("REDRIVE_NAMESPACE", text(v.Namespace.or(DefaultNamespace)), namePattern, "a name of up to 64 letters, digits, _ and -"),
+	}
+	p.credentials(n)
+	if n.User != "" && n.Password == "" { // the nats CLI takes a lone user as a token
+		n.User, n.Token = "", Secret(n.User)
+	}
+	return n
+}
+
+func (p *problems) match(name string, value text, pattern *regexp.Regexp, want string) string {
+	if value != "" && !pattern.MatchString(string(value)) {
+		p.addf(name, "%q is not %s", value, want)
+		return ""
+	}
+	return string(value)
+}
+
+// servers checks NATS_URL without quoting it: in a URL that does not parse,
+// nobody can tell which part is the password.
+func (p *problems) servers(list Secret) Secret {
+	if _, ok := hosts(list); !ok {
+		p.addf("NATS_URL", "must be servers such as nats://host:4222 (or tls://, ws://, wss://), separated by commas; "+
+			"percent-encode a password in it, or use NATS_USER and NATS_PASSWORD")
+	}
+	return Secret(strings.TrimSpace(list.Reveal()))
+}
+
+// hosts returns the servers of a list without their credentials.
+func hosts(list Secret) (names []string, ok bool) {
+	for server := range strings.SplitSeq(list.Reveal(), ",") {
+		if server = strings.TrimSpace(server); server == "" {
+			continue
+		}
+		if !strings.Contains(server, "://") {
+			if len(names) > 0 && strings.Contains(server, "@") {
+				return nil, false // the rest of a password with a comma
+			}
+			server = "nats://" + server
+		}
+		u, err := url.Parse(server)
+		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") ||
+			!slices.Contains([]string{"nats", "tls", "ws", "wss"}, u.Scheme) {
+			return nil, false
+		}
+		names = append(names, u.Scheme+"://"+u.Host)
+	}
+	return names, len(names) > 0 || strings.TrimSpace(list.Reveal()) == ""
+}
+
+func (p *problems) credentials(n NATS) {
+	ways := setOf(variable{"NATS_CREDS", n.Creds}, variable{"NATS_NKEY", n.NKey},
+		variable{"NATS_USER", n.User}, variable{"NATS_TOKEN", n.Token.Reveal()})
+	if len(ways) > 1 {
+		p.addf(strings.Join(ways, ", "), "these are different ways to sign in; set only one")
+	}
+	if n.Password != "" && n.User == "" {
+		p.addf("NATS_PASSWORD", "needs NATS_USER")
+	}
+	if (n.Cert == "") != (n.Key == "") {
+		p.addf("NATS_CERT, NATS_KEY", "a client certificate needs both")
+	}
+}
+
+// reachable checks what only matters to a command that connects.
+func (p *problems) reachable(n NATS) {
+	if n.Embedded() && n.EmbeddedAddr == Off {
+		p.addf("NATS_URL", "not set, and the embedded server is off (REDRIVE_EMBEDDED_ADDR); set it to your servers, such as nats://nats:4222")
+	}
+	for _, file := range n.files() {
+		if file.value == "" {
+			continue
+		}
+		// The value stays out of the message: it may be the key itself, set by mistake.
+		_, err := os.ReadFile(file.value)
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			p.addf(file.name, "must be the path of a readable file: %v", pathErr.Err)
+		}
+	}
+}
+
+func (n NATS) files() []variable {
+	return []variable{{"NATS_CREDS", n.Creds}, {"NATS_NKEY", n.NKey}, {"NATS_CA", n.CA}, {"NATS_CERT", n.Cert}, {"NATS_KEY", n.Key}}
+}
+
+// Embedded reports whether NATS is the server inside `redrive run`.
+func (n NATS) Embedded() bool { return n.URL == "" }
+
+// Servers names the servers without credentials, for logs and errors.
+func (n NATS) Servers() string {
+	names, _ := hosts(n.dialURL())
+	return strings.Join(names, ",")
+}
+
+func (n NATS) dialURL() Secret {
+	if n.Embedded() {
+		return Secret("nats://" + Dialable(n.EmbeddedAddr))
+	}
+	return n.URL
+}
+
+// Dialable turns the address of a listener into one that reaches it from the
+// same machine: "every interface" becomes loopback.
+func Dialable(addr string) string {
+	host, port, _ := net.SplitHostPort(addr)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
+}
