@@ -1,0 +1,117 @@
+package testbed
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Event is an event as its subscribers read it.
+type Event struct {
+	Type           string    `json:"type"`
+	At             time.Time `json:"at"`
+	Flow           string    `json:"flow"`
+	Receiver       string    `json:"receiver"`
+	ID             string    `json:"id"`
+	Subject        string    `json:"subject"`
+	Attempts       int       `json:"attempts"`
+	Error          string    `json:"error"`
+	Reason         string    `json:"reason"`
+	CustomStatus   string    `json:"custom_status"`
+	ConversationID string    `json:"conversation_id"`
+	Bucket         string    `json:"bucket"`
+	Key            string    `json:"key"`
+
+	// On is the subject that the event was published on, and Raw its JSON.
+	On  string `json:"-"`
+	Raw string `json:"-"`
+}
+
+// Events returns the stored events of one type, such as "retry", oldest first.
+func (b *Bed) Events(kind string) []Event {
+	b.t.Helper()
+	var events []Event
+	for _, m := range b.Messages(b.eventsOf(kind)) {
+		event := Event{On: m.Subject, Raw: string(m.Data)}
+		Must(b.t, json.Unmarshal(m.Data, &event))
+		events = append(events, event)
+	}
+	return events
+}
+
+// CountEvents is len(Events(kind)), without reading them.
+func (b *Bed) CountEvents(kind string) int {
+	b.t.Helper()
+	return b.Count(b.eventsOf(kind))
+}
+
+// AwaitEvents returns the events of one type once there are at least n.
+func (b *Bed) AwaitEvents(kind string, n int) []Event {
+	b.t.Helper()
+	b.AwaitEventCount(kind, n)
+	return b.Events(kind)
+}
+
+// AwaitEventCount is AwaitEvents for when there are too many to read.
+func (b *Bed) AwaitEventCount(kind string, n int) {
+	b.t.Helper()
+	Eventually(b.t, func() error {
+		if got := b.CountEvents(kind); got < n {
+			return fmt.Errorf("%d %s events, want %d", got, kind, n)
+		}
+		return nil
+	})
+}
+
+func (b *Bed) eventsOf(kind string) (stream, filter string) {
+	filter = b.Namespace + "." + kind + ".>"
+	if kind == "escalated" {
+		return b.Stream("ESCALATIONS"), filter
+	}
+	return b.Stream("LOG"), filter
+}
+
+// Messages reads what a stream holds under filter, without adding a consumer.
+// A missing stream holds nothing.
+func (b *Bed) Messages(name, filter string) []*jetstream.RawStreamMsg {
+	b.t.Helper()
+	stream := b.lookUp(name)
+	var messages []*jetstream.RawStreamMsg
+	for next := uint64(1); stream != nil; {
+		m, err := stream.GetMsg(b.Context(), next, jetstream.WithGetMsgSubject(filter))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			break
+		}
+		Must(b.t, err)
+		messages, next = append(messages, m), m.Sequence+1
+	}
+	return messages
+}
+
+// Count is len(Messages(name, filter)), without reading them.
+func (b *Bed) Count(name, filter string) (count int) {
+	b.t.Helper()
+	stream := b.lookUp(name)
+	if stream == nil {
+		return 0
+	}
+	info, err := stream.Info(b.Context(), jetstream.WithSubjectFilter(filter))
+	Must(b.t, err)
+	for _, n := range info.State.Subjects {
+		count += int(n)
+	}
+	return count
+}
+
+func (b *Bed) lookUp(name string) jetstream.Stream {
+	b.t.Helper()
+	stream, err := b.JS.Stream(b.Context(), name)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil
+	}
+	Must(b.t, err)
+	return stream
+}
