@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // for CRON_TZ= in the container image and on Windows
 )
 
 func main() {

@@ -1,2 +1,0 @@
-// Package settings reads Redrive's environment variables and connects to NATS.
-package settings
