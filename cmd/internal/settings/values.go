@@ -44,6 +44,9 @@ func (s Secret) Reveal() string { return string(s) }
 
 func (Secret) String() string { return "[redacted]" }
 
+// GoString redacts %#v too.
+func (s Secret) GoString() string { return s.String() }
+
 // problems collects what is wrong, so that one start reports all of it.
 type problems []error
 
