@@ -7,21 +7,13 @@ import (
 	"github.com/redrive-nats/redrive/flows"
 )
 
-// Key names an entry. Its text form is <flow>.<receiver>.<id>.
-type Key struct {
-	Flow, Receiver, ID string
-}
-
-// NoReceiver stands in a Key when no receiver was picked.
-const NoReceiver = "_"
-
-func (k Key) String() string { return k.Flow + "." + k.Receiver + "." + k.ID }
-
 // Entry is one escalated message with all that is known about its failure.
 type Entry struct {
 	Key
 	// Revision is the KV revision that was read or last written.
 	Revision uint64
+	// WrittenAt is when the server took that revision. Only reads set it.
+	WrittenAt time.Time
 
 	// Attempts is the number of the latest attempt, counting on through redrives.
 	Attempts int
@@ -38,7 +30,8 @@ type Entry struct {
 	StoredAt       time.Time
 	Redrives       int
 
-	// Headers and Payload are as published, byte for byte.
+	// Headers and Payload are as published, byte for byte. Payload must not
+	// change once the entry is stored.
 	Headers map[string][]string
 	Payload []byte
 
@@ -51,16 +44,28 @@ type Entry struct {
 	Notification []byte
 
 	History []Attempt
+
+	stored footprint
 }
 
-// Attempt is the record of one try. It holds no secret.
-type Attempt struct {
-	Attempt         int                 `json:"attempt"`
-	At              time.Time           `json:"at"`
-	DurationMS      int64               `json:"duration_ms"`
-	Error           string              `json:"error,omitempty"`
-	StatusCode      int                 `json:"status_code,omitempty"`
-	RequestHeaders  map[string][]string `json:"request_headers,omitempty"`
-	ResponseHeaders map[string][]string `json:"response_headers,omitempty"`
-	ResponseBody    string              `json:"response_body,omitempty"`
+// footprint is what an Entry remembers of the revision that it came from.
+type footprint struct {
+	objects objectNames
+	// edits is the value of Edits that objects.edited belongs to.
+	edits int
+	// origin is the revision that created the entry.
+	origin uint64
+	// summary marks an entry that was read in part and must not be written.
+	summary bool
 }
+
+// Body is what a redrive sends: the latest edit, or else the payload.
+func (e *Entry) Body() []byte {
+	if e.Edits > 0 {
+		return e.Edited
+	}
+	return e.Payload
+}
+
+// PayloadObject names the object that holds the payload, if the entry does not.
+func (e *Entry) PayloadObject() string { return e.stored.objects.payload }

@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Delete removes an entry that is still at e.Revision, with its objects, or
+// fails with ErrChanged. It leaves no marker, and works on a full bucket.
+func (s *Store) Delete(ctx context.Context, e *Entry) error {
+	if !e.valid() {
+		return notAKey(e.String())
+	}
+	if err := s.remove(ctx, e.String(), e.Revision); err != nil {
+		return err
+	}
+	s.removeObjects(ctx, e.Key, e.stored.objects)
+	return nil
+}
+
+// DeleteUnreadable removes the value that u reports, or fails with ErrChanged.
+// Sweep removes its objects.
+func (s *Store) DeleteUnreadable(ctx context.Context, u *UnreadableError) error {
+	if strings.ContainsAny(u.Key, "*>") {
+		return fmt.Errorf("the key %q has a wildcard, so other entries would go with it", u.Key)
+	}
+	return s.remove(ctx, u.Key, u.Revision)
+}
+
+func (s *Store) remove(ctx context.Context, key string, revision uint64) error {
+	if revision == 0 {
+		return errNoRevision
+	}
+	t, err := s.kv.traits(ctx)
+	if err != nil {
+		return err
+	}
+	removed, err := s.kv.purge(ctx, s.prefix+key, revision)
+	switch {
+	case err != nil:
+		return err
+	case !removed:
+		return ErrChanged
+	case !t.history:
+		return nil
+	}
+	// In a bucket with history, what was purged may have been an earlier value.
+	switch _, err := s.kv.last(ctx, s.prefix+key); {
+	case err == nil:
+		return ErrChanged
+	case !errors.Is(err, ErrNotFound):
+		return err
+	}
+	return nil
+}

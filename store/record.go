@@ -1,0 +1,74 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// record is one message of a stream.
+type record struct {
+	subject  string
+	sequence uint64
+	time     time.Time
+	data     []byte
+	// marker says that the record stands for a deleted key.
+	marker bool
+}
+
+func isMarker(h nats.Header) bool {
+	operation := h.Get("KV-Operation")
+	return operation == "DEL" || operation == "PURGE" || h.Get(jetstream.MarkerReasonHeader) != ""
+}
+
+// last reads a subject's newest record, never a stale one, or gives ErrNotFound.
+func (s *stream) last(ctx context.Context, subject string) (record, error) {
+	t, err := s.traits(ctx)
+	if err != nil {
+		return record{}, err
+	}
+	if !t.direct {
+		return s.atLeader(ctx, apiRequest{LastFor: subject})
+	}
+	reply, err := s.request(ctx, s.api+"DIRECT.GET."+s.name+"."+subject, nil)
+	if err != nil {
+		// The stream may be gone or changed.
+		s.known.Store(&traits{})
+		return record{}, fmt.Errorf("stream %s: %w", s.name, err)
+	}
+	return s.directRecord(reply)
+}
+
+func (s *stream) directRecord(reply *nats.Msg) (record, error) {
+	sequence, err := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64)
+	if err != nil {
+		if reply.Header.Get("Status") == "404" {
+			return record{}, ErrNotFound
+		}
+		return record{}, fmt.Errorf("stream %s: get: %s %s", s.name, reply.Header.Get("Status"), reply.Header.Get("Description"))
+	}
+	at, err := time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer))
+	return record{reply.Header.Get(jetstream.SubjectHeader), sequence, at, reply.Data, isMarker(reply.Header)}, err
+}
+
+// next reads the first record that matches filter after a sequence.
+func (s *stream) next(ctx context.Context, filter string, after uint64) (record, error) {
+	return s.atLeader(ctx, apiRequest{NextFor: filter, Sequence: after + 1})
+}
+
+func (s *stream) atLeader(ctx context.Context, request apiRequest) (record, error) {
+	response, err := s.call(ctx, "STREAM.MSG.GET.", request)
+	if err != nil {
+		return record{}, err
+	}
+	m := response.Message
+	var header nats.Header
+	if len(m.Header) > 0 {
+		header, err = nats.DecodeHeadersMsg(m.Header)
+	}
+	return record{m.Subject, m.Sequence, m.Time, m.Data, isMarker(header)}, err
+}

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Options says which bucket a Store works on.
+type Options struct {
+	// Bucket is the KV bucket. Empty is the one named after the namespace.
+	Bucket string
+	// Namespace gives the object store its name, <namespace>_payloads. Default "redrive".
+	Namespace string
+	// Replicas is for Streams. Default 1.
+	Replicas int
+}
+
+// Store is one bucket of entries. It is safe for concurrent use. While the
+// bucket does not exist, reads fail with jetstream.ErrStreamNotFound.
+type Store struct {
+	bucket   string
+	replicas int
+	kv       *stream
+	// prefix and a key make a subject. putPrefix reaches it across a domain.
+	prefix, putPrefix string
+	objects           *Objects
+	// swept is how far Sweep has looked for markers.
+	swept atomic.Pointer[position]
+}
+
+// Open does no I/O, and creates nothing.
+func Open(js jetstream.JetStream, o Options) *Store {
+	namespace := cmp.Or(o.Namespace, "redrive")
+	s := &Store{bucket: cmp.Or(o.Bucket, namespace), replicas: max(o.Replicas, 1)}
+	s.kv = newStream(js, "KV_"+s.bucket)
+	s.prefix = "$KV." + s.bucket + "."
+	s.putPrefix = s.prefix
+	if s.kv.api != jetstream.DefaultAPIPrefix {
+		s.putPrefix = s.kv.api + s.prefix
+	}
+	s.objects = newObjects(js, namespace+"_payloads")
+	return s
+}
+
+// Bucket is the name of the KV bucket.
+func (s *Store) Bucket() string { return s.bucket }
+
+// Objects is the object store that all buckets of the namespace share.
+func (s *Store) Objects() *Objects { return s.objects }
+
+// Streams gives the streams of the bucket and of the object store, as nats.go
+// would make them. Create each if it is absent, and leave an existing one as it is.
+func (s *Store) Streams() []jetstream.StreamConfig {
+	return []jetstream.StreamConfig{{
+		Name:              s.kv.name,
+		Description:       "Redrive data store: escalated messages",
+		Subjects:          []string{s.prefix + ">"},
+		Replicas:          s.replicas,
+		MaxMsgsPerSubject: 1,
+		MaxBytes:          -1,
+		MaxMsgSize:        -1,
+		MaxMsgs:           -1,
+		MaxConsumers:      -1,
+		Duplicates:        2 * time.Minute,
+		Discard:           jetstream.DiscardNew,
+		AllowRollup:       true,
+		AllowDirect:       true,
+		DenyDelete:        true,
+	}, {
+		Name:        s.objects.stream.name,
+		Description: "Redrive: payloads too large for one message",
+		Subjects:    []string{s.objects.chunks + ">", s.objects.metas + ">"},
+		Replicas:    s.replicas,
+		MaxBytes:    -1,
+		Discard:     jetstream.DiscardNew,
+		AllowRollup: true,
+		AllowDirect: true,
+	}}
+}
+
+// Last gives the bucket's latest revision and when the bucket was created.
+// Revisions start again from 1 in a bucket that was deleted and made anew.
+func (s *Store) Last(ctx context.Context) (revision uint64, created time.Time, err error) {
+	info, err := s.kv.info(ctx)
+	if err != nil {
+		return 0, time.Time{}, err
+	}
+	return info.State.LastSeq, info.Created, nil
+}
