@@ -30,7 +30,7 @@ New here? Try: redrive demo`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("redrive {{.Version}}\n")
-	root.AddCommand(versionCommand(), healthcheckCommand(), sampleReceiverCommand())
+	root.AddCommand(versionCommand(), healthcheckCommand(), sampleReceiverCommand(), sampleCertificateCommand())
 	return root
 }
 

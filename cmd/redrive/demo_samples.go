@@ -36,3 +36,15 @@ func sampleReceiverCommand() *cobra.Command {
 		},
 	}
 }
+
+// sampleCertificateCommand lets docker-compose.yml's Mailpit offer STARTTLS,
+// without which a worker sends mail only on loopback.
+func sampleCertificateCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "sample-certificate FOLDER HOST",
+		Short:  "Write a self-signed certificate for a sample server",
+		Hidden: true,
+		Args:   cobra.ExactArgs(2),
+		RunE:   func(_ *cobra.Command, args []string) error { return demo.WriteCertificate(args[0], args[1]) },
+	}
+}
