@@ -9,13 +9,13 @@ import (
 // Tally is the size and age of a part of a bucket.
 type Tally struct {
 	Entries int
-	// Oldest is the earliest time stored among the 256 least recently written
+	// Oldest is the earliest time stored among the 64 least recently written
 	// entries, and zero if there are none.
 	Oldest time.Time
 }
 
 const (
-	oldestSample = 256
+	oldestSample = firstBatch
 	// markerWindow is how many of the newest revisions are searched for markers.
 	markerWindow = 10_000
 )

@@ -31,6 +31,8 @@ const (
 	firstBatch = 64
 	maxBatch   = 2048
 	batchBytes = 2 << 20
+	// silence is how a lost consumer shows: the server does not answer its pulls.
+	silence = 5 * time.Second
 )
 
 func (s *stream) openCursor(ctx context.Context, filter string, after uint64, headersOnly bool) (*cursor, error) {
@@ -125,7 +127,7 @@ func (c *cursor) receive(ctx context.Context) (*nats.Msg, error) {
 	select {
 	case m := <-c.inbox:
 		return m, nil
-	case <-time.After(c.stream.timeout):
+	case <-time.After(silence):
 		return nil, nats.ErrTimeout
 	case <-ctx.Done():
 		return nil, ctx.Err()

@@ -42,6 +42,8 @@ type Query struct {
 
 	// AfterRevision starts the scan behind that revision.
 	AfterRevision uint64
+	// CreatedBy, if set, leaves out the entries created after that revision.
+	CreatedBy uint64
 	// Limit ends the scan after that many matches. Zero is no limit.
 	Limit int
 	// Detail is raised to what Error and Contains need.
@@ -77,6 +79,7 @@ func (q *Query) matchesSummary(e *Entry) bool {
 	is := func(want, have string) bool { return want == "" || want == have }
 	return is(q.Flow, e.Flow) && is(q.Receiver, e.Receiver) &&
 		is(q.CustomStatus, e.CustomStatus) && is(q.Conversation, e.ConversationID) && is(q.OrderKey, e.OrderKey) &&
+		(q.CreatedBy == 0 || e.stored.origin <= q.CreatedBy) &&
 		(len(q.Reasons) == 0 || slices.Contains(q.Reasons, e.Reason)) &&
 		(q.Since.IsZero() || !e.StoredAt.Before(q.Since)) && (q.Until.IsZero() || e.StoredAt.Before(q.Until))
 }

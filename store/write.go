@@ -14,8 +14,8 @@ import (
 // Create stores a new entry and sets e.Revision, or fails with ErrExists.
 // After any other error the entry may or may not be there; call it again.
 func (s *Store) Create(ctx context.Context, e *Entry) error {
-	if e.stored.summary {
-		return errSummary
+	if e.stored.summary || e.stored.objects.payload != "" && e.Payload == nil {
+		return errPartial
 	}
 	e.Revision, e.stored = 0, footprint{}
 	for {
@@ -43,7 +43,7 @@ func (s *Store) Create(ctx context.Context, e *Entry) error {
 func (s *Store) Update(ctx context.Context, e *Entry) error {
 	switch {
 	case e.stored.summary:
-		return errSummary
+		return errPartial
 	case e.Revision == 0:
 		return errNoRevision
 	}
@@ -51,7 +51,7 @@ func (s *Store) Update(ctx context.Context, e *Entry) error {
 }
 
 var (
-	errSummary    = errors.New("an entry that was read as a summary cannot be written")
+	errPartial    = errors.New("an entry that was read only in part cannot be written")
 	errNoRevision = errors.New("the entry has no revision")
 )
 
