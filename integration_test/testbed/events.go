@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"testing"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -24,10 +25,24 @@ type Event struct {
 	ConversationID string    `json:"conversation_id"`
 	Bucket         string    `json:"bucket"`
 	Key            string    `json:"key"`
+	Detail         string    `json:"detail"`
+	Attempt        Attempt   `json:"attempt"`
+	Digest         struct {
+		Count   int            `json:"count"`
+		Reasons map[string]int `json:"reasons"`
+	} `json:"digest"`
 
 	// On is the subject that the event was published on, and Raw its JSON.
 	On  string `json:"-"`
 	Raw string `json:"-"`
+}
+
+// ParseEvent reads an event's JSON.
+func ParseEvent(t testing.TB, text string) Event {
+	t.Helper()
+	event := Event{Raw: text}
+	Must(t, json.Unmarshal([]byte(text), &event))
+	return event
 }
 
 // Events returns the stored events of one type, such as "retry", oldest first.
@@ -35,8 +50,8 @@ func (b *Bed) Events(kind string) []Event {
 	b.t.Helper()
 	var events []Event
 	for _, m := range b.Messages(b.eventsOf(kind)) {
-		event := Event{On: m.Subject, Raw: string(m.Data)}
-		Must(b.t, json.Unmarshal(m.Data, &event))
+		event := ParseEvent(b.t, string(m.Data))
+		event.On = m.Subject
 		events = append(events, event)
 	}
 	return events

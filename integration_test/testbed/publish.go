@@ -1,8 +1,11 @@
 package testbed
 
 import (
+	"bufio"
 	"fmt"
+	"net"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -53,6 +56,26 @@ func (b *Bed) PublishEach(n int, build func(i int) *nats.Msg) {
 	}
 }
 
+// PublishRaw publishes with header lines that nats.go would refuse to send, as
+// other clients can. It returns once the server has read the message.
+func (b *Bed) PublishRaw(subject, data string, headerLines ...string) {
+	b.t.Helper()
+	conn, err := net.Dial("tcp", b.Servers[0].Addr)
+	Must(b.t, err)
+	defer conn.Close()
+	Must(b.t, conn.SetDeadline(time.Now().Add(Patience)))
+	header := "NATS/1.0\r\n" + strings.Join(headerLines, "\r\n") + "\r\n\r\n"
+	_, err = fmt.Fprintf(conn, "CONNECT {\"headers\":true,\"verbose\":false}\r\nHPUB %s %d %d\r\n%s%s\r\nPING\r\n",
+		subject, len(header), len(header)+len(data), header, data)
+	Must(b.t, err)
+	for lines := bufio.NewScanner(conn); lines.Scan(); {
+		if lines.Text() == "PONG" {
+			return
+		}
+	}
+	b.t.Fatalf("the server did not take the message on %s", subject)
+}
+
 // Subscribe records core NATS messages from now on.
 func (b *Bed) Subscribe(subject string) *Record[*nats.Msg] {
 	b.t.Helper()
@@ -70,92 +93,4 @@ func (b *Bed) Serve(subject string, handle nats.MsgHandler) *Record[*nats.Msg] {
 	Must(b.t, err)
 	Must(b.t, b.NC.FlushTimeout(Patience))
 	return got
-}
-
-// CreateStream makes a stream as a user would.
-func (b *Bed) CreateStream(config jetstream.StreamConfig) jetstream.Stream {
-	b.t.Helper()
-	stream, err := b.JS.CreateStream(b.Context(), config)
-	Must(b.t, err)
-	return stream
-}
-
-// EditStream changes a stream as an operator would.
-func (b *Bed) EditStream(name string, edit func(*jetstream.StreamConfig)) {
-	b.t.Helper()
-	config := b.StreamInfo(name).Config
-	edit(&config)
-	_, err := b.JS.UpdateStream(b.Context(), config)
-	Must(b.t, err)
-}
-
-// StreamInfo returns a stream's configuration and state.
-func (b *Bed) StreamInfo(name string) *jetstream.StreamInfo {
-	b.t.Helper()
-	stream, err := b.JS.Stream(b.Context(), name)
-	Must(b.t, err)
-	return stream.CachedInfo()
-}
-
-// Streams returns all of the account's streams, those of buckets included.
-func (b *Bed) Streams() []*jetstream.StreamInfo {
-	b.t.Helper()
-	var infos []*jetstream.StreamInfo
-	list := b.JS.ListStreams(b.Context())
-	for info := range list.Info() {
-		infos = append(infos, info)
-	}
-	Must(b.t, list.Err())
-	return infos
-}
-
-// Consumers returns a stream's consumers.
-func (b *Bed) Consumers(name string) []*jetstream.ConsumerInfo {
-	b.t.Helper()
-	stream, err := b.JS.Stream(b.Context(), name)
-	Must(b.t, err)
-	var infos []*jetstream.ConsumerInfo
-	list := stream.ListConsumers(b.Context())
-	for info := range list.Info() {
-		infos = append(infos, info)
-	}
-	Must(b.t, list.Err())
-	return infos
-}
-
-// AwaitIdle returns once no consumer has a message to deliver or to be
-// acknowledged. After it no further call is coming, so a test can assert that
-// something did not happen. Messages that are held or stored do not count.
-func (b *Bed) AwaitIdle() {
-	b.t.Helper()
-	// Work moves from stream to stream while they are read, so two readings must agree.
-	previous := "unread"
-	Eventually(b.t, func() error {
-		progress, busy := b.activity()
-		settled := progress == previous
-		previous = progress
-		if len(busy) > 0 || !settled {
-			return fmt.Errorf("not idle: %s", strings.Join(busy, "; "))
-		}
-		return nil
-	})
-}
-
-func (b *Bed) activity() (progress string, busy []string) {
-	b.t.Helper()
-	for _, stream := range b.Streams() {
-		if stream.State.Consumers == 0 {
-			continue
-		}
-		for _, c := range b.Consumers(stream.Config.Name) {
-			if c.Config.AckPolicy == jetstream.AckNonePolicy {
-				continue
-			}
-			progress += fmt.Sprintln(c.Stream, c.Name, c.Delivered.Consumer)
-			if c.NumPending > 0 || c.NumAckPending > 0 {
-				busy = append(busy, fmt.Sprintf("%s/%s has %d to deliver and %d unacknowledged", c.Stream, c.Name, c.NumPending, c.NumAckPending))
-			}
-		}
-	}
-	return progress, busy
 }

@@ -41,47 +41,6 @@ type Reply struct {
 // Script decides the reply to each call. Calls run concurrently.
 type Script func(Call) Reply
 
-// Status answers every call with one code.
-func Status(code int) Script { return func(Call) Reply { return Reply{Status: code} } }
-
-// FailFirst answers a message's first n attempts with code, and later ones with 200.
-func FailFirst(n, code int) Script {
-	return func(c Call) Reply {
-		if c.Attempt <= n {
-			return Reply{Status: code}
-		}
-		return Reply{}
-	}
-}
-
-// Hang never answers.
-func Hang(c Call) Reply {
-	<-c.Done()
-	return Reply{Status: http.StatusGatewayTimeout}
-}
-
-// Slow answers 200 after d.
-func Slow(d time.Duration) Script {
-	return func(c Call) Reply {
-		select {
-		case <-time.After(d):
-		case <-c.Done():
-		}
-		return Reply{}
-	}
-}
-
-// Gate answers 200 once open is closed, or once for each value sent on it.
-func Gate(open <-chan struct{}) Script {
-	return func(c Call) Reply {
-		select {
-		case <-open:
-		case <-c.Done():
-		}
-		return Reply{}
-	}
-}
-
 // Receiver is an HTTP endpoint that records each call as it arrives, and then
 // follows a script.
 type Receiver struct {
@@ -148,15 +107,6 @@ func (r *Receiver) Peak() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.peak
-}
-
-// Bodies lists the bodies of calls.
-func Bodies(calls []Call) []string {
-	var bodies []string
-	for _, c := range calls {
-		bodies = append(bodies, c.Body)
-	}
-	return bodies
 }
 
 func (r *Receiver) serve(w http.ResponseWriter, req *http.Request) {

@@ -46,6 +46,10 @@ func Until(t testing.TB, what string, holds func() bool) {
 	})
 }
 
+// Linger lets time pass: for something that must not happen to show itself, or
+// for a timer under test to run out. Never use it to wait for an outcome.
+func Linger(d time.Duration) { time.Sleep(d) }
+
 // Must ends the test if err is not nil.
 func Must(t testing.TB, err error) {
 	t.Helper()
