@@ -7,25 +7,25 @@ import "time"
 type Receiver struct {
 	// Name is the receiver's key in Config.Receivers. Prepare sets it.
 	Name  string
-	HTTP  *HTTP
-	NATS  *NATS
-	Email *Email
+	HTTP  *HTTP  `key:"http"`
+	NATS  *NATS  `key:"nats"`
+	Email *Email `key:"email"`
 	// Handler means Go code, given to the worker under the receiver's name.
-	Handler bool
+	Handler bool `key:"handler"`
 
 	// Map builds the body. Nil sends the payload as published.
-	Map *Expr
+	Map *Expr `key:"map"`
 	// Outcome overrides how a response is judged.
-	Outcome *Expr
+	Outcome *Expr `key:"outcome"`
 	// Timeout bounds one attempt, from connect to last byte. Default 20s.
-	Timeout time.Duration
-	Ack     Ack
+	Timeout time.Duration `key:"timeout"`
+	Ack     Ack           `key:"ack"`
 	// AckTimeout bounds the wait with AckApplication. Default 1h.
-	AckTimeout time.Duration
-	Correlate  *Correlate
+	AckTimeout time.Duration `key:"ack_timeout"`
+	Correlate  *Correlate    `key:"correlate"`
 	// Rate bounds attempts, for all flows and replicas together.
-	Rate    Rate
-	Breaker *Breaker
+	Rate    Rate     `key:"rate"`
+	Breaker *Breaker `key:"breaker"`
 }
 
 // Ack says when a send is complete.
@@ -41,71 +41,77 @@ const (
 // HTTP is an endpoint.
 type HTTP struct {
 	// URL may hold expressions in its path and query only.
-	URL *Template
+	URL *Template `key:"url"`
 	// Method defaults to POST.
-	Method string
+	Method string `key:"method"`
 	// Headers override what Redrive would send; an empty value removes a header.
-	Headers map[string]*Template
+	Headers map[string]*Template `key:"headers"`
 	// ForwardHeaders names message headers to pass on. A final * matches any rest.
-	ForwardHeaders []string
+	ForwardHeaders []string `key:"forward_headers"`
 	// Sign holds Standard Webhooks secrets, several while rotating.
-	Sign   []Secret
-	Basic  *Basic
-	OAuth2 *OAuth2
-	CSRF   *CSRF
-	TLS    *TLS
+	Sign   []Secret `key:"sign"`
+	Basic  *Basic   `key:"basic"`
+	OAuth2 *OAuth2  `key:"oauth2"`
+	CSRF   *CSRF    `key:"csrf"`
+	TLS    *TLS     `key:"tls"`
+
+	// environment is what the URLs and headers took from the environment.
+	environment []string
 }
 
 // Basic is HTTP basic authentication.
 type Basic struct {
-	User     string
-	Password Secret
+	User     string `key:"user"`
+	Password Secret `key:"password"`
 }
 
 // OAuth2 is the client credentials grant.
 type OAuth2 struct {
-	TokenURL     string
-	ClientID     string
-	ClientSecret Secret
-	Scopes       []string
+	TokenURL     string   `key:"token_url"`
+	ClientID     string   `key:"client_id"`
+	ClientSecret Secret   `key:"client_secret"`
+	Scopes       []string `key:"scopes"`
 }
 
 // CSRF fetches an OData X-CSRF-Token and its cookies.
 type CSRF struct {
-	URL string
+	URL string `key:"url"`
 }
 
 // TLS names PEM files. In a flow file they are relative to that file.
 type TLS struct {
-	CA, Cert, Key string
+	CA   string `key:"ca"`
+	Cert string `key:"cert"`
+	Key  string `key:"key"`
 }
 
 // NATS is a service that replies or a stream. Exactly one field is set.
 type NATS struct {
-	Request *Template
-	Publish *Template
+	Request *Template `key:"request"`
+	Publish *Template `key:"publish"`
 }
 
 // Email is a mailbox. Without Subject or Body a default text is sent.
 type Email struct {
-	To      []string
-	Subject *Template
-	Body    *Template
+	To      []string  `key:"to"`
+	Subject *Template `key:"subject"`
+	Body    *Template `key:"body"`
 }
 
 // Correlate takes ordinary messages on Subjects as acknowledgments.
 type Correlate struct {
-	Subjects []string
+	Subjects []string `key:"subjects"`
 	// Sent and Reply give the values that must be equal, as text.
-	Sent, Reply *Expr
+	Sent  *Expr `key:"sent"`
+	Reply *Expr `key:"reply"`
 	// Status gives positive, transient or permanent. Nil is positive.
-	Status *Expr
+	Status *Expr `key:"status"`
 }
 
 // Breaker stops sending to a receiver that keeps failing.
 type Breaker struct {
 	// After is the number of different messages that fail in a row. Default 20.
-	After int
+	After int `key:"after"`
 	// Probe is the time between tries during an outage. Default 30s.
-	Probe time.Duration
+	Probe time.Duration `key:"probe"`
 }

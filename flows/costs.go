@@ -1,0 +1,222 @@
+package flows
+
+import (
+	"encoding/json"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+// Sizes in bytes, near to what Go takes for jq's values.
+const (
+	itemSize   = 16
+	memberSize = 48
+	frameSize  = 256
+	matchSize  = 512
+	tooCostly  = maxHandled + 1
+	// maxValueDepth keeps the functions that recurse over a value within the stack.
+	maxValueDepth = 1000
+)
+
+// costs estimates operations in bytes, from their operands and before they run.
+// Work that takes only time counts as the bytes that could be copied meanwhile.
+// An estimate may stop counting once it passes left.
+var costs = map[string]func(a, b any, left int) int{
+	"whole":     func(a, _ any, left int) int { return deepSize(a, left) },
+	"copy":      func(a, _ any, _ int) int { return ownSize(a) },
+	"each":      func(a, _ any, _ int) int { return 2 * itemSize * members(a) },
+	"frame":     func(_, _ any, _ int) int { return frameSize },
+	"length":    func(a, _ any, _ int) int { return len(textOf(a)) / 8 },
+	"add":       func(a, b any, _ int) int { return ownSize(a) + ownSize(b) },
+	"compare":   func(a, b any, left int) int { return deepSize(a, left) + deepSize(b, left) },
+	"parse":     func(a, _ any, _ int) int { return 2*itemSize*len(textOf(a)) + digitsCost(textOf(a)) },
+	"number":    func(a, _ any, _ int) int { return digitsCost(textOf(a)) },
+	"join":      func(a, b any, left int) int { return deepSize(a, left) + times(members(a), ownSize(b)) },
+	"subtract":  searchCost,
+	"search":    searchCost,
+	"pieces":    piecesCost,
+	"divide":    piecesCost,
+	"positions": positionsCost,
+	"multiply":  multiplyCost,
+	"transpose": transposeCost,
+	"paths":     pathsCost,
+	"matches":   matchesCost,
+}
+
+// charge is the jq function _charge(cost; a; b).
+func charge(ev *evaluation, input any, args []any) any {
+	ev.spend(0, costs[textOf(args[0])](args[1], args[2], ev.left()))
+	return input
+}
+
+func textOf(v any) string {
+	text, _ := v.(string)
+	return text
+}
+
+func itemsOf(v any) []any {
+	items, _ := v.([]any)
+	return items
+}
+
+func members(v any) int {
+	object, _ := v.(map[string]any)
+	return len(object) + len(itemsOf(v))
+}
+
+func times(a, b int) int { return int(min(float64(a)*float64(b), tooCostly)) }
+
+// ownSize is the size of a value without what its members refer to.
+func ownSize(v any) int {
+	switch v := v.(type) {
+	case string:
+		return len(v)
+	case json.Number:
+		return len(v)
+	case []any:
+		return itemSize * len(v)
+	case map[string]any:
+		return memberSize * len(v)
+	case *big.Int:
+		if v.BitLen() > 4*maxDigits {
+			return tooCostly
+		}
+		return v.BitLen()
+	}
+	return 0
+}
+
+// deepSize is the size of a value with each shared part counted wherever it occurs.
+func deepSize(v any, limit int) int { return sizeWithin(v, limit, maxValueDepth) }
+
+func sizeWithin(v any, limit, depth int) int {
+	size := ownSize(v)
+	if depth == 0 {
+		return tooCostly
+	}
+	switch v := v.(type) {
+	case []any:
+		for i := 0; i < len(v) && size <= limit; i++ {
+			size += sizeWithin(v[i], limit-size, depth-1)
+		}
+	case map[string]any:
+		for key, member := range v {
+			if size += len(key); size <= limit {
+				size += sizeWithin(member, limit-size, depth-1)
+			}
+		}
+	}
+	return size
+}
+
+// digitsCost refuses text that holds an overlong number.
+func digitsCost(text string) int {
+	for digits := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < '0' || r > '9' }) {
+		if len(digits) > maxDigits {
+			return tooCostly
+		}
+	}
+	return len(text)
+}
+
+// searchCost is for looking up each part of b in all of a.
+func searchCost(a, b any, left int) int {
+	sizeA, sizeB := deepSize(a, left), deepSize(b, left)
+	if members(b) == 0 {
+		return sizeA + sizeB
+	}
+	return sizeA + sizeB + times(sizeA/itemSize, sizeB/itemSize)
+}
+
+// positionsCost is for indices, which turns text into a list of characters.
+func positionsCost(a, b any, left int) int {
+	text := len(textOf(a))
+	return searchCost(a, b, left) + 2*itemSize*text + times(text, len(textOf(b))/8)
+}
+
+func piecesCost(a, b any, _ int) int {
+	return ownSize(a) + ownSize(b) + 2*itemSize*strings.Count(textOf(a), textOf(b))
+}
+
+func multiplyCost(a, b any, left int) int {
+	if _, isText := b.(string); isText {
+		a, b = b, a
+	}
+	if count, isNumber := gojq.ToFloat64(b); isNumber && count > 0 && textOf(a) != "" {
+		return int(min(math.Ceil(count)*float64(len(textOf(a))), tooCostly))
+	}
+	return deepSize(a, left) + deepSize(b, left)
+}
+
+func transposeCost(a, _ any, _ int) int {
+	widest := 0
+	for _, row := range itemsOf(a) {
+		widest = max(widest, members(row))
+	}
+	return times(itemSize*members(a), widest)
+}
+
+// pathsCost is for setting paths in a value: each container on the way is copied
+// once, and an index past the end of a list fills it up.
+func pathsCost(root, paths any, _ int) int {
+	cost := 0
+	var previous []any
+	for _, path := range itemsOf(paths) {
+		v, copied := root, previous != nil
+		for i, step := range itemsOf(path) {
+			if !copied {
+				cost += ownSize(v)
+			}
+			var fill int
+			v, fill = stepInto(v, step)
+			if cost += fill + itemSize; cost > maxHandled || i > maxValueDepth {
+				return tooCostly
+			}
+			copied = copied && i < len(previous) && members(step) == 0 && gojq.Compare(step, previous[i]) == 0
+		}
+		previous = itemsOf(path)
+	}
+	return cost
+}
+
+func stepInto(v, step any) (member any, fill int) {
+	items := itemsOf(v)
+	if i, isIndex := gojq.ToInt(step); isIndex {
+		if i < 0 {
+			i += len(items)
+		}
+		if i >= 0 && i < len(items) {
+			return items[i], 0
+		}
+		return nil, times(itemSize, max(i-len(items), 0))
+	}
+	object, _ := v.(map[string]any)
+	return object[textOf(step)], 0
+}
+
+// matchesCost is for a pattern and its flags. With g, gojq builds all matches at
+// once, and counts the characters before each.
+func matchesCost(a, b any, left int) int {
+	const short = 1024
+	text, args := textOf(a), append(slices.Clone(itemsOf(b)), nil, nil)
+	pattern, flags := textOf(args[0]), textOf(args[1])
+	each := (1 + strings.Count(pattern, "(")) * (matchSize + len(text)/8)
+	if !strings.Contains(flags, "g") {
+		return len(text) + each
+	}
+	if len(text) <= short {
+		return times(len(text), each/8)
+	}
+	if strings.Contains(flags, "i") {
+		pattern = "(?i)" + pattern
+	}
+	compiled, err := regexp.Compile(pattern)
+	if err != nil {
+		return 0 // gojq reports it.
+	}
+	return len(text) + times(len(compiled.FindAllStringIndex(text, max(left, 0)/each+1)), each)
+}

@@ -1,0 +1,103 @@
+package flows
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/itchyny/gojq"
+)
+
+const (
+	maxErrorText  = 512
+	maxSourceText = 120
+)
+
+var (
+	errNull       = errors.New("gave null where a value is needed")
+	errUnprepared = errors.New("is not compiled; use the Config that Prepare returns")
+)
+
+// Expr is a jq expression over a message. Once prepared it is safe for
+// concurrent use.
+type Expr struct {
+	source  pieces
+	program *program
+}
+
+// Expression makes an Expr for a Config that is built from structs. Prepare
+// compiles it.
+func Expression(source string) *Expr { return &Expr{source: pieces{{text: source}}} }
+
+// String gives the source, with variables in place of their values.
+func (e *Expr) String() string {
+	if e == nil {
+		return ""
+	}
+	return strings.TrimSpace(e.source.written())
+}
+
+// Text evaluates the expression to text: a string as it is and anything else as
+// JSON, so that 7 equals "7". Null is an error.
+func (e *Expr) Text(s *Scope) (string, error) {
+	ev := begin(s, s.Lenient)
+	defer ev.end()
+	return e.text(ev)
+}
+
+func (e *Expr) text(ev *evaluation) (string, error) {
+	value, err := e.needed(ev)
+	if err != nil {
+		return "", ev.unlessLenient(err)
+	}
+	return asText(value), nil
+}
+
+// needed is value where null will not do.
+func (e *Expr) needed(ev *evaluation) (any, error) {
+	value, err := e.value(ev)
+	if err == nil && value == nil {
+		return nil, e.failure(errNull)
+	}
+	return value, err
+}
+
+func (e *Expr) value(ev *evaluation) (any, error) {
+	if e.program == nil {
+		return nil, e.failure(errUnprepared)
+	}
+	value, err := e.program.run(ev)
+	if err != nil {
+		return nil, e.failure(err)
+	}
+	return value, nil
+}
+
+// failure names the expression. jq's errors can quote a payload of any size.
+func (e *Expr) failure(err error) error {
+	source := strings.Join(strings.Fields(e.String()), " ")
+	return fmt.Errorf("expression `%s`: %s", shorten(source, maxSourceText), shorten(err.Error(), maxErrorText))
+}
+
+func asText(value any) string {
+	if text, ok := value.(string); ok {
+		return text
+	}
+	return string(asJSON(value))
+}
+
+func asJSON(value any) []byte {
+	data, _ := gojq.Marshal(value) // It has no errors.
+	return data
+}
+
+// shorten gives valid UTF-8 of at most limit bytes.
+func shorten(text string, limit int) string {
+	const more = "…"
+	if text = validUTF8(text); len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(more)], "") + more
+}
+
+func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

@@ -1,0 +1,164 @@
+package flows
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// checkCapture refuses subjects for a stream that would take in what is not the
+// user's: such a stream answers requests, and feeds on the traffic that it causes.
+func (p *preparation) checkCapture(key string, subjects []string) {
+	for i, subject := range subjects {
+		first, _, _ := strings.Cut(subject, ".")
+		if first == "*" || first == ">" {
+			p.add(itemKey(key, i), "%q forms a loop: it also covers reply inboxes (_INBOX), JetStream ($JS, $KV) and Redrive's own subjects and escalations (%s); begin it with a word, such as orders.>", subject, p.namespace)
+		} else if owner := reservedFor(subject, p.namespace); owner != "" {
+			p.add(itemKey(key, i), "%q forms a loop: it covers %s; use subjects of your own, or %s.escalated.<flow>.> to handle another flow's escalations", subject, owner, p.namespace)
+		}
+	}
+}
+
+// checkOverlaps finds subjects that two of the flows' own streams would share.
+func (p *preparation) checkOverlaps() {
+	type claim struct{ flow, subject string }
+	claims := map[string][]claim{} // By first token, which is never a wildcard here.
+	for _, name := range sortedKeys(p.Flows) {
+		f := p.Flows[name]
+		if f.Stream != "" {
+			continue
+		}
+		for i, subject := range f.Subjects {
+			first, _, _ := strings.Cut(subject, ".")
+			j := slices.IndexFunc(claims[first], func(c claim) bool { return c.flow != name && SubjectsOverlap(c.subject, subject) })
+			if j >= 0 && subject != "" {
+				p.add(itemKey("flows."+name+".subjects", i), "%q overlaps %q of the flow %s, and a subject can be in one stream only; narrow one, or use one flow with several receivers", subject, claims[first][j].subject, claims[first][j].flow)
+			}
+			claims[first] = append(claims[first], claim{name, subject})
+		}
+	}
+}
+
+// output is a pattern of the subjects that a flow can publish to.
+type output struct {
+	pattern string
+	how     string
+}
+
+func (p *preparation) outputs(f *Flow) []output {
+	var all []output
+	send := func(verb, name string) {
+		if r := p.Receivers[name]; r != nil && r.NATS != nil && r.NATS.subject() != nil {
+			t := r.NATS.subject()
+			for _, pattern := range t.patterns(f.Subjects) {
+				all = append(all, output{pattern, fmt.Sprintf("%s %s on %s", verb, name, t)})
+			}
+		}
+	}
+	for _, name := range f.To {
+		send("sends to", name)
+	}
+	for _, n := range f.Notify {
+		send("notifies", n.To)
+	}
+	escalations := p.namespace + ".escalated." + f.Name
+	for _, name := range append([]string{"_"}, f.To...) {
+		all = append(all, output{escalations + "." + name + ".*", "escalates on " + escalations + ".>"})
+	}
+	for _, n := range f.Notify {
+		all = append(all, output{escalations + "." + n.To + ".*", "escalates on " + escalations + ".>"})
+	}
+	return all
+}
+
+func (n *NATS) subject() *Template {
+	if n.Request != nil {
+		return n.Request
+	}
+	return n.Publish
+}
+
+// patterns covers all that a subject template can give for messages on subjects.
+func (t *Template) patterns(subjects []string) []string {
+	if !slices.ContainsFunc(t.exprs, (*Expr).isSubject) {
+		return []string{t.outline()}
+	}
+	patterns := make([]string, len(subjects))
+	for i, subject := range subjects {
+		pattern := t.texts[0]
+		for j, e := range t.exprs {
+			if !e.isSubject() {
+				pattern += hole + t.texts[j+1]
+				continue
+			}
+			head, endless := strings.CutSuffix(strings.ReplaceAll(subject, "*", hole), ">")
+			if pattern += head; endless {
+				pattern = pattern[:strings.LastIndex(pattern, ".")+1] + ">"
+				break
+			}
+			pattern += t.texts[j+1]
+		}
+		patterns[i] = pattern
+	}
+	return patterns
+}
+
+// link says that one flow's output reaches a subject of another.
+type link struct {
+	from, to *Flow
+	how      string
+	subject  int
+}
+
+func (p *preparation) links(from *Flow, names []string) []link {
+	var all []link
+	outputs := p.outputs(from)
+	for _, name := range names {
+		to := p.Flows[name]
+		for i, subject := range to.Subjects {
+			j := slices.IndexFunc(outputs, func(o output) bool { return p.reaches(o.pattern, to, subject) })
+			if j >= 0 {
+				all = append(all, link{from, to, outputs[j].how, i})
+				break
+			}
+		}
+	}
+	return all
+}
+
+// reaches knows that only escalations get into their stream, and into no other.
+func (p *preparation) reaches(pattern string, to *Flow, subject string) bool {
+	handler := to.Stream == strings.ToUpper(p.namespace)+"_ESCALATIONS" || p.isEscalation(subject)
+	return handler == p.isEscalation(pattern) && SubjectsOverlap(pattern, subject)
+}
+
+// checkLoops reports each way in which a message can come back to a flow that it
+// has passed. A chain of flows is fine.
+func (p *preparation) checkLoops() {
+	names, done := sortedKeys(p.Flows), map[*Flow]bool{}
+	var visit func(f *Flow, path []link)
+	visit = func(f *Flow, path []link) {
+		if start := slices.IndexFunc(path, func(l link) bool { return l.from == f }); start >= 0 {
+			p.reportLoop(path[start:])
+			return
+		}
+		if !done[f] {
+			done[f] = true
+			for _, l := range p.links(f, names) {
+				visit(l.to, append(path, l))
+			}
+		}
+	}
+	for _, name := range names {
+		visit(p.Flows[name], nil)
+	}
+}
+
+func (p *preparation) reportLoop(loop []link) {
+	steps := make([]string, len(loop))
+	for i, l := range loop {
+		steps[i] = fmt.Sprintf("%s %s, which %s takes with %q", l.from.Name, l.how, l.to.Name, l.to.Subjects[l.subject])
+	}
+	last := loop[len(loop)-1]
+	p.add(itemKey("flows."+last.to.Name+".subjects", last.subject), "forms a loop: %s; narrow the subjects, or send elsewhere", strings.Join(steps, ", and "))
+}
