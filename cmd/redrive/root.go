@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/redrive-nats/redrive/flows"
 )
 
 // The exit codes.
@@ -85,7 +87,7 @@ func onRun(c *cobra.Command, mark func()) {
 // starts its line, where editors look for it.
 func describe(err error) string {
 	text := strings.TrimSpace(err.Error())
-	if strings.Contains(text, "\n") {
+	if _, problems := errors.AsType[flows.Problems](err); problems || strings.Contains(text, "\n") {
 		return text
 	}
 	return "redrive: " + text

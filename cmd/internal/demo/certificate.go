@@ -1,5 +1,4 @@
 package demo
-
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"

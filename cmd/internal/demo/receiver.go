@@ -1,5 +1,4 @@
 package demo
-
 import (
 	"encoding/json"
 	"fmt"

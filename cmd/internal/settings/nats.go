@@ -11,25 +11,24 @@ import (
 	"strings"
 
 	"github.com/kelseyhightower/envconfig"
+
+	"github.com/redrive-nats/redrive/flows"
 )
 
-// DefaultEmbeddedAddr is also where the nats CLI looks first.
-const DefaultEmbeddedAddr = "127.0.0.1:4222"
-
-// DefaultNamespace is the first word of every subject, stream and bucket.
-const DefaultNamespace = "redrive"
+// defaultEmbeddedAddr is also where the nats CLI looks first.
+const defaultEmbeddedAddr = "127.0.0.1:4222"
 
 // NATS says how to reach an installation. It is all that the operator's
 // commands need.
 type NATS struct {
 	// URL lists the servers, and may hold credentials. Empty is the embedded server.
-	URL Secret
+	URL flows.Secret
 	// EmbeddedAddr is where the embedded server listens, or Off.
 	EmbeddedAddr string
 	// Creds and NKey name files. At most one of them, User and Token is set.
 	Creds, NKey     string
 	User            string
-	Password, Token Secret
+	Password, Token flows.Secret
 	// CA, Cert and Key name PEM files.
 	CA, Cert, Key string
 
@@ -39,12 +38,12 @@ type NATS struct {
 // natsVariables spells out whole names and is read with no prefix: with one,
 // envconfig would also take the bare name, such as NAMESPACE.
 type natsVariables struct {
-	URL          Secret `envconfig:"NATS_URL"`
+	URL          text   `envconfig:"NATS_URL"`
 	Creds        text   `envconfig:"NATS_CREDS"`
 	NKey         text   `envconfig:"NATS_NKEY"`
 	User         text   `envconfig:"NATS_USER"`
-	Password     Secret `envconfig:"NATS_PASSWORD"`
-	Token        Secret `envconfig:"NATS_TOKEN"`
+	Password     string `envconfig:"NATS_PASSWORD"`
+	Token        string `envconfig:"NATS_TOKEN"`
 	CA           text   `envconfig:"NATS_CA"`
 	Cert         text   `envconfig:"NATS_CERT"`
 	Key          text   `envconfig:"NATS_KEY"`
@@ -73,23 +72,23 @@ func (p *problems) nats() NATS {
 	var v natsVariables
 	envconfig.MustProcess("", &v) // text never fails to decode
 	n := NATS{
-		URL:          p.servers(v.URL),
-		EmbeddedAddr: p.address("REDRIVE_EMBEDDED_ADDR", v.EmbeddedAddr, DefaultEmbeddedAddr),
+		URL:          p.servers(flows.Secret(v.URL)),
+		EmbeddedAddr: p.address("REDRIVE_EMBEDDED_ADDR", v.EmbeddedAddr, defaultEmbeddedAddr),
 		Creds:        string(v.Creds),
 		NKey:         string(v.NKey),
 		User:         string(v.User),
-		Password:     v.Password,
-		Token:        v.Token,
+		Password:     secret(v.Password),
+		Token:        secret(v.Token),
 		CA:           string(v.CA),
 		Cert:         string(v.Cert),
 		Key:          string(v.Key),
 		Domain:       p.match("REDRIVE_JS_DOMAIN", v.Domain, tokenPattern, "one word without dots or wildcards, such as hub"),
 		InboxPrefix:  p.match("REDRIVE_INBOX_PREFIX", v.InboxPrefix, subjectPattern, "a subject without wildcards, such as _INBOX_redrive"),
-		Namespace:    p.match("REDRIVE_NAMESPACE", text(v.Namespace.or(DefaultNamespace)), namePattern, "a name of up to 64 letters, digits, _ and -"),
+		Namespace:    p.match("REDRIVE_NAMESPACE", text(v.Namespace.or(flows.DefaultNamespace)), namePattern, "a name of up to 64 letters, digits, _ and -"),
 	}
 	p.credentials(n)
 	if n.User != "" && n.Password == "" { // the nats CLI takes a lone user as a token
-		n.User, n.Token = "", Secret(n.User)
+		n.User, n.Token = "", flows.Secret(n.User)
 	}
 	return n
 }
@@ -104,16 +103,16 @@ func (p *problems) match(name string, value text, pattern *regexp.Regexp, want s
 
 // servers checks NATS_URL without quoting it: in a URL that does not parse,
 // nobody can tell which part is the password.
-func (p *problems) servers(list Secret) Secret {
+func (p *problems) servers(list flows.Secret) flows.Secret {
 	if _, ok := hosts(list); !ok {
 		p.addf("NATS_URL", "must be servers such as nats://host:4222 (or tls://, ws://, wss://), separated by commas; "+
 			"percent-encode a password in it, or use NATS_USER and NATS_PASSWORD")
 	}
-	return Secret(strings.TrimSpace(list.Reveal()))
+	return list
 }
 
 // hosts returns the servers of a list without their credentials.
-func hosts(list Secret) (names []string, ok bool) {
+func hosts(list flows.Secret) (names []string, ok bool) {
 	for server := range strings.SplitSeq(list.Reveal(), ",") {
 		if server = strings.TrimSpace(server); server == "" {
 			continue
@@ -131,7 +130,7 @@ func hosts(list Secret) (names []string, ok bool) {
 		}
 		names = append(names, u.Scheme+"://"+u.Host)
 	}
-	return names, len(names) > 0 || strings.TrimSpace(list.Reveal()) == ""
+	return names, len(names) > 0 || list == ""
 }
 
 func (p *problems) credentials(n NATS) {
@@ -178,9 +177,9 @@ func (n NATS) Servers() string {
 	return strings.Join(names, ",")
 }
 
-func (n NATS) dialURL() Secret {
+func (n NATS) dialURL() flows.Secret {
 	if n.Embedded() {
-		return Secret("nats://" + Dialable(n.EmbeddedAddr))
+		return flows.Secret("nats://" + Dialable(n.EmbeddedAddr))
 	}
 	return n.URL
 }

@@ -8,10 +8,12 @@ import (
 	"time"
 
 	"github.com/kelseyhightower/envconfig"
+
+	"github.com/redrive-nats/redrive/flows"
 )
 
-// DefaultHTTPAddr is where health, metrics and the monitor are served.
-const DefaultHTTPAddr = "127.0.0.1:8484"
+// defaultHTTPAddr is where health, metrics and the monitor are served.
+const defaultHTTPAddr = "127.0.0.1:8484"
 
 // maxStreamReplicas is JetStream's limit.
 const maxStreamReplicas = 5
@@ -19,9 +21,8 @@ const maxStreamReplicas = 5
 // Settings is everything that a worker takes from the environment.
 type Settings struct {
 	NATS
-	Flows Flows
-	HTTP  HTTP
-	Log   Log
+	HTTP HTTP
+	Log  Log
 	// StreamReplicas is zero to let the worker choose.
 	StreamReplicas int
 	// DataDir and Sync configure the embedded server. A Sync of zero is "always".
@@ -29,9 +30,11 @@ type Settings struct {
 	Sync    time.Duration
 	// PublicURL has no final slash.
 	PublicURL       string
-	SMTPURL         Secret
+	SMTPURL         flows.Secret
 	SMTPFrom        string
 	ShutdownTimeout time.Duration
+
+	flows flowSource
 }
 
 // HTTP configures the listener for health, metrics and the monitor.
@@ -41,7 +44,7 @@ type HTTP struct {
 	// Fixed means that the user chose Addr, so that no other port will do.
 	Fixed bool
 	// Token guards the monitor and its API.
-	Token Secret
+	Token flows.Secret
 }
 
 type variables struct {
@@ -49,9 +52,9 @@ type variables struct {
 	DataDir         text   `envconfig:"REDRIVE_DATA_DIR"`
 	Sync            text   `envconfig:"REDRIVE_EMBEDDED_SYNC"`
 	HTTPAddr        text   `envconfig:"REDRIVE_HTTP_ADDR"`
-	HTTPToken       Secret `envconfig:"REDRIVE_HTTP_TOKEN"`
+	HTTPToken       string `envconfig:"REDRIVE_HTTP_TOKEN"`
 	PublicURL       text   `envconfig:"REDRIVE_PUBLIC_URL"`
-	SMTPURL         Secret `envconfig:"REDRIVE_SMTP_URL"`
+	SMTPURL         string `envconfig:"REDRIVE_SMTP_URL"`
 	SMTPFrom        text   `envconfig:"REDRIVE_SMTP_FROM"`
 	LogLevel        text   `envconfig:"REDRIVE_LOG_LEVEL"`
 	LogFormat       text   `envconfig:"REDRIVE_LOG_FORMAT"`
@@ -83,18 +86,18 @@ func (p *problems) settings() Settings {
 	envconfig.MustProcess("", &v)
 	return Settings{
 		NATS:  p.nats(),
-		Flows: p.flows(),
+		flows: p.flowSource(),
 		HTTP: HTTP{
-			Addr:  p.address("REDRIVE_HTTP_ADDR", v.HTTPAddr, DefaultHTTPAddr),
+			Addr:  p.address("REDRIVE_HTTP_ADDR", v.HTTPAddr, defaultHTTPAddr),
 			Fixed: v.HTTPAddr != "",
-			Token: v.HTTPToken,
+			Token: secret(v.HTTPToken),
 		},
 		Log:             p.log(v.LogLevel, v.LogFormat),
 		StreamReplicas:  p.number("REDRIVE_STREAM_REPLICAS", v.StreamReplicas, maxStreamReplicas),
 		DataDir:         v.DataDir.or("./data"),
 		Sync:            p.sync(v.Sync),
 		PublicURL:       p.publicURL(v.PublicURL),
-		SMTPURL:         v.SMTPURL,
+		SMTPURL:         secret(v.SMTPURL),
 		SMTPFrom:        string(v.SMTPFrom),
 		ShutdownTimeout: p.duration("REDRIVE_SHUTDOWN_TIMEOUT", v.ShutdownTimeout, 25*time.Second),
 	}

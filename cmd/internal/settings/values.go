@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/redrive-nats/redrive/flows"
 )
 
 // Off is the address that switches a listener off.
@@ -30,22 +32,8 @@ func (t text) or(fallback string) string {
 	return string(t)
 }
 
-// Secret is a value that prints redacted.
-type Secret string
-
-// Decode drops only a line end: a blank can be part of a password.
-func (s *Secret) Decode(value string) error {
-	*s = Secret(strings.TrimRight(value, "\r\n"))
-	return nil
-}
-
-// Reveal returns the value itself.
-func (s Secret) Reveal() string { return string(s) }
-
-func (Secret) String() string { return "[redacted]" }
-
-// GoString redacts %#v too.
-func (s Secret) GoString() string { return s.String() }
+// secret drops only a line end: a blank can be part of a password.
+func secret(value string) flows.Secret { return flows.Secret(strings.TrimRight(value, "\r\n")) }
 
 // problems collects what is wrong, so that one start reports all of it.
 type problems []error
@@ -74,8 +62,8 @@ func (p *problems) duration(name string, value text, fallback time.Duration) tim
 	if value == "" {
 		return fallback
 	}
-	d, err := time.ParseDuration(string(value))
-	if err != nil || d <= 0 {
+	d, err := flows.ParseDuration(string(value))
+	if err != nil || d == 0 {
 		p.addf(name, "%q is not a duration above zero, such as 500ms, 30s or 5m", value)
 		return fallback
 	}
