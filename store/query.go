@@ -28,7 +28,7 @@ const (
 type Query struct {
 	// The server selects by Flow and Receiver. For the rest, entries are read.
 	Flow, Receiver string
-	// Reasons takes entries with any of these.
+	// Reasons takes entries with any of these. One such as http_5xx takes its class.
 	Reasons      []flows.Reason
 	CustomStatus string
 	Conversation string
@@ -80,8 +80,15 @@ func (q *Query) matchesSummary(e *Entry) bool {
 	return is(q.Flow, e.Flow) && is(q.Receiver, e.Receiver) &&
 		is(q.CustomStatus, e.CustomStatus) && is(q.Conversation, e.ConversationID) && is(q.OrderKey, e.OrderKey) &&
 		(q.CreatedBy == 0 || e.stored.origin <= q.CreatedBy) &&
-		(len(q.Reasons) == 0 || slices.Contains(q.Reasons, e.Reason)) &&
+		q.matchesReason(e.Reason) &&
 		(q.Since.IsZero() || !e.StoredAt.Before(q.Since)) && (q.Until.IsZero() || e.StoredAt.Before(q.Until))
+}
+
+func (q *Query) matchesReason(have flows.Reason) bool {
+	return len(q.Reasons) == 0 || slices.ContainsFunc(q.Reasons, func(want flows.Reason) bool {
+		class, isClass := strings.CutSuffix(string(want), "xx")
+		return want == have || isClass && len(want) == len(have) && strings.HasPrefix(string(have), class)
+	})
 }
 
 func (q *Query) matchesError(e *Entry) bool {

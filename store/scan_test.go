@@ -28,6 +28,7 @@ func TestEverySelection(t *testing.T) {
 		{Query{Receiver: "erp"}, "0 2 3"},
 		{Query{Flow: "orders", Receiver: "erp", Limit: 1}, "2"},
 		{Query{Reasons: []flows.Reason{"timeout", "panic"}}, "1"},
+		{Query{Reasons: []flows.Reason{"http_4xx", "http_5xx"}}, "0 2 3"},
 		{Query{CustomStatus: "Late"}, "0"},
 		{Query{Conversation: "c-1"}, "1"},
 		{Query{OrderKey: "q"}, "2"},
