@@ -11,7 +11,7 @@ import (
 	"github.com/redrive-nats/redrive/flows"
 )
 
-func benchmark(b *testing.B, receiver Receiver) {
+func benchmark(b *testing.B, want flows.Outcome, receiver Receiver) {
 	data := []byte(`{"pad":"` + strings.Repeat("x", 502) + `"}`)
 	b.ReportAllocs()
 	b.SetParallelism(16)
@@ -20,7 +20,7 @@ func benchmark(b *testing.B, receiver Receiver) {
 		r := request()
 		r.Data = data
 		for pb.Next() {
-			if got := receiver.Send(b.Context(), r); got.Outcome != flows.Delivered {
+			if got := receiver.Send(b.Context(), r); got.Outcome != want {
 				b.Error(dump(got))
 			}
 		}
@@ -28,16 +28,23 @@ func benchmark(b *testing.B, receiver Receiver) {
 }
 
 func BenchmarkHandler(b *testing.B) {
-	benchmark(b, open(b, "handler: true", handled(func(context.Context, *Message) error { return nil })))
+	benchmark(b, flows.Delivered, open(b, "handler: true", handled(func(context.Context, *Message) error { return nil })))
 }
 
 // The times include the server, which runs in the same process.
 func BenchmarkHTTP(b *testing.B) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	server := &fasthttp.Server{Handler: func(*fasthttp.RequestCtx) {}}
+	server := &fasthttp.Server{Handler: func(c *fasthttp.RequestCtx) {
+		if string(c.Path()) == "/busy" {
+			c.Error("busy", fasthttp.StatusServiceUnavailable)
+		}
+	}}
 	go func() { _ = server.Serve(listener) }()
 	defer func() { _ = server.Shutdown() }()
 	url := "http://" + listener.Addr().String()
-	b.Run("plain", func(b *testing.B) { benchmark(b, open(b, httpTo(url), Deps{})) })
-	b.Run("signed", func(b *testing.B) { benchmark(b, open(b, httpTo(url, "sign: "+signingSecret), Deps{})) })
+	b.Run("plain", func(b *testing.B) { benchmark(b, flows.Delivered, open(b, httpTo(url), Deps{})) })
+	b.Run("failing", func(b *testing.B) { benchmark(b, flows.Transient, open(b, httpTo(url+"/busy"), Deps{})) })
+	b.Run("signed", func(b *testing.B) {
+		benchmark(b, flows.Delivered, open(b, httpTo(url, "sign: "+signingSecret), Deps{}))
+	})
 }

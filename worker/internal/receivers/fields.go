@@ -17,6 +17,7 @@ const (
 	traceParent     = "traceparent"
 	traceState      = "tracestate"
 	conversationID  = "Redrive-Conversation-Id"
+	attemptNumber   = "Redrive-Attempt"
 	ownPrefix       = "Redrive-"
 
 	// maxFieldValue bounds a value that Redrive takes from a message without being
@@ -66,7 +67,7 @@ func (f fields) header() map[string][]string {
 // addOwn adds the headers that every attempt carries.
 func (f *fields) addOwn(r *Request) {
 	f.add("Redrive-Id", r.ID)
-	f.add("Redrive-Attempt", strconv.Itoa(r.Attempt))
+	f.add(attemptNumber, strconv.Itoa(r.Attempt))
 	f.add("Redrive-Flow", r.Flow)
 	f.addText("Redrive-Subject", r.Subject)
 	f.addText("Redrive-Message-Id", r.HeaderValue(nats.MsgIdHdr))

@@ -79,10 +79,10 @@ func (h *handlerReceiver) judge(ctx context.Context, r *Request, end ending) fin
 		return h.success(r, true)
 	case end.deferred:
 		return permanent(flows.ReasonHandler, errCannotDefer)
+	case end.late: // even if Permanent: the error may only be the context's
+		return h.unanswered(ctx, lateError{end.err})
 	case end.permanent:
 		return permanent(flows.ReasonHandler, end.err)
-	case end.late:
-		return h.unanswered(ctx, lateError{end.err})
 	default:
 		return finding{outcome: flows.Transient, reason: flows.ReasonHandler, err: end.err, retryAfter: end.delay}
 	}

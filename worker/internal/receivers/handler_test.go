@@ -55,7 +55,7 @@ func TestHandlerContext(t *testing.T) {
 		child, cancel := context.WithCancel(ctx)
 		defer cancel()
 		<-child.Done()
-		return errors.New("gave up")
+		return Permanent(errors.New("gave up"))
 	})), request(), flows.Transient, flows.ReasonTimeout)
 
 	type key struct{}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -208,7 +209,7 @@ func retryAfter(value, date string) time.Duration {
 
 func (c *httpCall) transcript() transcript {
 	_, query, _ := strings.Cut(c.request.URI, "?")
-	t := transcript{request: fields(c.request.Fields).header(), secrets: append(c.spent, query)}
+	t := transcript{request: fields(c.request.Fields).header(), secrets: slices.Concat(c.spent, c.session.secrets(), []string{query})}
 	if c.response.Status != 0 {
 		t.status, t.response = c.response.Status, c.response.Header()
 		t.body, t.cut = c.response.Body()

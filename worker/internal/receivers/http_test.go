@@ -3,6 +3,7 @@ package receivers
 import (
 	"compress/gzip"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -207,6 +208,16 @@ func TestHTTPIdempotencyKeyChangesOnlyWithNews(t *testing.T) {
 	}
 }
 
+func TestHTTPNotificationWithAMap(t *testing.T) {
+	url, arrivals := record(t, nil)
+	r := notification(escalation)
+	r.Data, r.Error, r.URL = []byte("not JSON"), "<!channel>", "https://redrive.example.com"
+	deliver(t, open(t, httpTo(url)+`, map: '{text: "\(.flow): \(.event) \(.id)\n\(.error | @html)\n\(.url)"}'`, Deps{}), r)
+	var posted struct{ Text string }
+	equal(t, "the error", json.Unmarshal([]byte(next(t, arrivals).body), &posted), nil)
+	equal(t, "the text", posted.Text, "orders: escalated id-1\n&lt;!channel&gt;\nhttps://redrive.example.com")
+}
+
 func TestHTTPURLIsSentAsWritten(t *testing.T) {
 	url, arrivals := record(t, nil)
 	host := strings.TrimPrefix(url, "http://")
@@ -241,6 +252,12 @@ func TestHTTPEchoedSecretsAreNotRecorded(t *testing.T) {
 	holds(t, recorded, "you sent", "Redrive-Id:[id-1]", "Webhook-Signature:[v1,[redacted]]", "X-Key:[[redacted]]")
 	lacks(t, recorded, "environment", "query-secret", "open-sesame", "new-cookie-value", "forwarded-cookie",
 		base64.StdEncoding.EncodeToString([]byte("me:open-sesame"))[:12], base64.StdEncoding.EncodeToString([]byte("key/from+")))
+}
+
+func TestHTTPShortCookiesLeaveTheRecordReadable(t *testing.T) {
+	receiver := open(t, httpTo(serve(t, asTold)), Deps{Secrets: []string{"1"}})
+	got := send(t, receiver, telling(request(), 400, "Set-Cookie", "client=400", "Body", "400 for client=400"), flows.Permanent, "http_400").Record
+	equal(t, "the record", got.Error+", "+got.ResponseBody+", "+got.RequestHeaders[attemptNumber][0], "HTTP 400 Bad Request, 400 for [redacted], 1")
 }
 
 func TestHTTPSecretAtTheEdgeOfTheRecord(t *testing.T) {

@@ -1,11 +1,9 @@
 package receivers
 
 import (
-	"encoding/base64"
 	"maps"
 	"net/http"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/redrive-nats/redrive/flows"
@@ -52,62 +50,6 @@ func (s *spec) result(r *Request, f finding, t transcript) Result {
 	return Result{Outcome: f.outcome, Reason: f.reason, RetryAfter: f.retryAfter, Record: record}
 }
 
-func (s *spec) secretsOf(r *Request, t transcript) redact.Secrets {
-	secrets := append(t.secrets, ackToken(r.AckSubject), ackToken(r.AckURL))
-	for _, header := range []map[string][]string{t.request, t.response} {
-		for name, values := range header {
-			if find := credentialsIn[strings.ToLower(name)]; find != nil {
-				for _, value := range values {
-					secrets = append(secrets, find(value)...)
-				}
-			}
-		}
-	}
-	// Searching costs time for each secret, and a response can set any number of cookies.
-	return s.secrets.With(secrets[:min(len(secrets), 256)]...)
-}
-
-// credentialsIn has the headers whose values are never recorded, each with the
-// way to the parts of a value that a receiver might repeat elsewhere.
-var credentialsIn = map[string]func(value string) []string{
-	"authorization":       authorizationSecrets,
-	"proxy-authorization": authorizationSecrets,
-	"cookie":              cookieSecrets,
-	"set-cookie":          func(v string) []string { pair, _, _ := strings.Cut(v, ";"); return cookieSecrets(pair) },
-	"webhook-signature":   func(v string) []string { return strings.Fields(strings.ReplaceAll(v, "v1,", "")) },
-	"x-csrf-token":        csrfSecrets,
-	"redrive-ack-subject": func(v string) []string { return []string{ackToken(v)} },
-	"redrive-ack-url":     func(v string) []string { return []string{ackToken(v)} },
-}
-
-func ackToken(address string) string { return address[strings.LastIndexAny(address, "./")+1:] }
-
-func authorizationSecrets(value string) []string {
-	scheme, token, found := strings.Cut(value, " ")
-	if !found {
-		return []string{value}
-	}
-	if pair, err := base64.StdEncoding.DecodeString(token); err == nil && strings.EqualFold(scheme, "Basic") {
-		_, password, _ := strings.Cut(string(pair), ":")
-		return []string{token, password}
-	}
-	return []string{token}
-}
-
-func cookieSecrets(value string) (secrets []string) {
-	for pair := range strings.SplitSeq(value, ";") {
-		secrets = append(secrets, strings.Trim(pair[strings.Index(pair, "=")+1:], `" `))
-	}
-	return secrets
-}
-
-func csrfSecrets(value string) []string {
-	if isCSRFWord(value) {
-		return nil
-	}
-	return []string{value}
-}
-
 func recordHeader(header map[string][]string, secrets redact.Secrets) map[string][]string {
 	if len(header) == 0 {
 		return nil
@@ -118,16 +60,23 @@ func recordHeader(header map[string][]string, secrets redact.Secrets) map[string
 			if room -= len(name); room <= 0 {
 				return recorded
 			}
-			if credentialsIn[strings.ToLower(name)] != nil && !isCSRFWord(value) {
-				value = redact.Mark
-			} else {
-				value = recordText([]byte(value), false, min(room, maxRecordedHeader/4), secrets)
-			}
+			value = recordValue(name, value, min(room, maxRecordedHeader/4), secrets)
 			room -= len(value)
 			recorded[name] = append(recorded[name], value)
 		}
 	}
 	return recorded
+}
+
+func recordValue(name, value string, limit int, secrets redact.Secrets) string {
+	switch {
+	case name == attemptNumber: // even where some secret happens to be "1"
+		return value
+	case secretFinder(name) != nil && !isCSRFWord(value):
+		return redact.Mark
+	default:
+		return recordText([]byte(value), false, limit, secrets)
+	}
 }
 
 // recordText returns at most limit bytes of valid UTF-8 without secrets.

@@ -72,7 +72,7 @@ func (c *Client) Close() {
 
 func (c *Client) acquire(ctx context.Context, deadline time.Time) (*conn, error) {
 	for conn := c.pop(); conn != nil; conn = c.pop() {
-		if conn.usable() {
+		if conn.take() {
 			return conn, nil
 		}
 		conn.close()

@@ -185,7 +185,8 @@ func TestAnIdleConnectionIsReusedOnlyWhileOpenAndFresh(t *testing.T) {
 	step(0, 1)
 	_ = step(2*probeAfter, 1).Close()
 	step(2*probeAfter, 2)
-	step(maxIdle, 3)
+	_ = step(maxIdle, 3).Close()
+	step(0, 4) // closed before the response was even read
 }
 
 func TestARequestThatWasReadIsNotRepeated(t *testing.T) {

@@ -13,6 +13,9 @@ const (
 	// probeAfter is the rest after which a connection is checked before reuse.
 	// Under load connections rest less, and the system call is saved.
 	probeAfter = time.Millisecond
+	// probeAfterRequest is the same, counted from the previous request. A busy
+	// process may read a response long after the server began to count its idle time.
+	probeAfterRequest = 10 * time.Millisecond
 	// copyLimit is the largest body that is copied behind the head, to leave in
 	// one write and one TLS record.
 	copyLimit = 12 << 10
@@ -32,6 +35,7 @@ type conn struct {
 	readErr   error
 	head      []byte
 	idleSince time.Time
+	takenAt   time.Time
 
 	watched     <-chan struct{}
 	unwatch     func() bool
@@ -64,10 +68,13 @@ func (c *conn) secure(ctx context.Context, config *tls.Config) error {
 	return client.HandshakeContext(ctx)
 }
 
-// usable reports whether an idle connection can take another request.
-func (c *conn) usable() bool {
-	rest := time.Since(c.idleSince)
-	return rest < probeAfter || (rest < maxIdle && silent(c.socket))
+// take reports whether an idle connection is fit for another request.
+func (c *conn) take() bool {
+	now := time.Now()
+	rest := now.Sub(c.idleSince)
+	justUsed := rest < probeAfter && now.Sub(c.takenAt) < probeAfterRequest
+	c.takenAt = now
+	return justUsed || (rest < maxIdle && silent(c.socket))
 }
 
 // bind makes reads and writes fail at the deadline or when ctx ends. The watch

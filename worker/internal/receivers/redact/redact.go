@@ -32,10 +32,10 @@ type Secrets struct {
 func (s Secrets) With(secrets ...string) Secrets {
 	forms := slices.Clip(s.forms)
 	for _, secret := range secrets {
-		for _, form := range formsOf(secret) {
-			if form != "" && !slices.Contains(forms, form) {
-				forms = append(forms, form)
-			}
+		if secret = strings.TrimSpace(secret); secret != "" && !slices.Contains(forms, secret) {
+			own := formsOf(secret)
+			slices.Sort(own)
+			forms = append(forms, slices.Compact(own)...)
 		}
 	}
 	return Secrets{forms}
@@ -43,15 +43,25 @@ func (s Secrets) With(secrets ...string) Secrets {
 
 // formsOf lists what to look for. Escapes are not listed: the text is unescaped.
 func formsOf(secret string) []string {
-	secret = strings.TrimSpace(secret)
 	forms := []string{secret, strings.ReplaceAll(secret, " ", "+")}
 	if plain, changed := (view{text: secret}).unescaped(); changed {
 		forms = append(forms, plain.text)
 	}
-	if u, err := url.Parse(secret); err == nil && u.Host != "" && len(u.Path) >= telling {
-		forms = append(forms, u.Path) // servers quote a webhook's path without its host
+	return slices.Concat(forms, pathForms(secret), base64Forms(secret))
+}
+
+// pathForms gives the parts of a secret URL that a server quotes without the
+// host: a webhook's path, and the token in it.
+func pathForms(secret string) []string {
+	if !strings.Contains(secret, "://") {
+		return nil
 	}
-	return append(forms, base64Forms(secret)...)
+	u, err := url.Parse(secret)
+	if err != nil {
+		return nil
+	}
+	parts := append(strings.Split(u.Path, "/"), u.Path)
+	return slices.DeleteFunc(parts, func(part string) bool { return len(part) < telling/2 })
 }
 
 // base64Forms gives the characters that the secret alone determines, for each of
