@@ -1,0 +1,62 @@
+package acks
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/redrive-nats/redrive/worker/internal/broker"
+	"github.com/redrive-nats/redrive/worker/internal/state"
+)
+
+const (
+	// MaxBody bounds an acknowledgment.
+	MaxBody = 64 << 10
+	// maxDetail bounds the part of its detail that is kept.
+	maxDetail = 4 << 10
+)
+
+var errTooLarge = fmt.Errorf("an acknowledgment is limited to %d KiB", MaxBody>>10)
+
+// Body is an acknowledgment.
+type Body struct {
+	Status state.AckStatus `json:"status"`
+	Detail string          `json:"detail,omitempty"`
+}
+
+func parseBody(data []byte) (Body, error) {
+	var b Body
+	if len(data) > MaxBody {
+		return b, errTooLarge
+	}
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &b); err != nil {
+		return b, fmt.Errorf(`an acknowledgment is JSON such as {"status":"positive","detail":"..."}: %w`, err)
+	}
+	switch b.Status = state.AckStatus(strings.ToLower(string(b.Status))); b.Status {
+	case state.Positive, state.Transient, state.Permanent:
+		return b, nil
+	}
+	return b, fmt.Errorf("unknown status %.40q: use positive, transient or permanent", b.Status)
+}
+
+// Send stores an acknowledgment, if it is well formed.
+func Send(ctx context.Context, c *broker.Client, subject string, b Body) error {
+	data, err := json.Marshal(b)
+	if err == nil {
+		_, err = parseBody(data)
+	}
+	if err == nil {
+		_, err = c.Publish(ctx, &nats.Msg{Subject: subject, Data: data})
+	}
+	return err
+}
+
+// clean makes a receiver's detail fit to store and show.
+func (k *Desk) clean(detail, token string) string {
+	detail = k.Secrets.With(token).Text(detail)
+	return strings.ToValidUTF8(detail[:min(len(detail), maxDetail)], "")
+}

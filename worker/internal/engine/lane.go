@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker/internal/broker"
+	"github.com/redrive-nats/redrive/worker/internal/pull"
+	"github.com/redrive-nats/redrive/worker/internal/queue"
+	"github.com/redrive-nats/redrive/worker/internal/state"
+)
+
+// cursor is a lane's progress and its lock. It exists while the lane is worked
+// on or waits. Whenever Until or Due lies ahead, the Owner ticket is unacked, so
+// other tickets can be dropped and the lane is still never forgotten.
+type cursor struct {
+	queue.Progress
+	head
+	// Owner is the stream sequence of a ticket.
+	Owner uint64 `json:"owner,omitempty"`
+	// Until is the end of the holder's lease, and zero after an orderly exit.
+	Until time.Time `json:"until,omitzero"`
+	// Due is when the owner comes back. Retry means that no attempt is made before.
+	Due   time.Time `json:"due,omitzero"`
+	Retry bool      `json:"retry,omitempty"`
+	// Blocked is the entry that holds the lane.
+	Blocked *blocker `json:"blocked,omitempty"`
+}
+
+// head is what is known of the lane's first unfinished message. One ticket
+// serves many messages, so its delivery count says nothing about attempts.
+type head struct {
+	Attempts int `json:"attempts,omitempty"`
+	Lost     int `json:"lost,omitempty"`
+	memo
+}
+
+// laneRun is one ticket's turn at a lane.
+type laneRun struct {
+	*Station
+	queue  *queue.Queue
+	name   string
+	ticket *pull.Delivery
+
+	// at is the working copy. record is shared with the lease's renewals.
+	at     cursor
+	record *state.Record[cursor]
+	lease  *lease
+}
+
+// lane drives a ticket: it takes the lane, unless another ticket has it.
+func (s *Station) lane(q *queue.Queue, d *pull.Delivery, ticket queue.Ticket) next {
+	r := &laneRun{Station: s, queue: q, name: ticket.Lane, ticket: d}
+	r.record = state.Blank[cursor](s.State, q.CursorKey(s.name, ticket.Lane))
+	for {
+		if err := s.persist("read a lane", r.record.Reload); err != nil {
+			return s.giveUp(err)
+		}
+		if n, ok := r.standBack(ticket.Wake); ok {
+			return n
+		}
+		resumed := r.record.Revision != 0
+		if err := r.take(); errors.Is(err, broker.ErrConflict) {
+			continue
+		} else if err != nil {
+			return s.giveUp(err)
+		}
+		defer r.lease.end()
+		return r.run(resumed)
+	}
+}
+
+// standBack reports true if this ticket is not to work on the lane now.
+func (r *laneRun) standBack(wake bool) (next, bool) {
+	c, now := &r.record.Value, time.Now()
+	mine := c.Owner == r.ticket.Seq
+	switch {
+	case r.record.Revision == 0:
+		segment, err := r.first()
+		if err != nil {
+			return r.giveUp(err), true
+		}
+		return next{kind: completed}, segment == nil
+	case c.Until.After(now) && (mine || wake):
+		return next{kind: parked, after: min(c.Until.Sub(now), claimWait)}, true
+	case c.Until.After(now):
+		return next{kind: completed}, true
+	case !c.Due.After(now), wake && c.Blocked != nil:
+		return next{}, false
+	case mine:
+		return next{kind: retry, after: c.Due.Sub(now)}, c.Retry
+	}
+	return next{kind: completed}, true
+}
+
+func (r *laneRun) take() (err error) {
+	r.at = r.record.Value
+	if !r.at.Until.IsZero() {
+		r.at.Lost++
+	}
+	r.at.Owner, r.at.Until, r.at.Due, r.at.Retry = r.ticket.Seq, time.Time{}, time.Time{}, false
+	r.record.Value = r.at
+	parent := r.Sending
+	if r.queue.Kind != r.Queue.Kind {
+		parent = r.Notifying
+	}
+	r.lease, err = r.Station.lease(parent, func(ctx context.Context) error {
+		r.record.Value.Until = time.Now().Add(state.LeaseTime)
+		return r.record.Save(ctx)
+	})
+	return err
+}
+
+// save stores the working copy and renews the lease.
+func (r *laneRun) save() error {
+	return r.insist(func(ctx context.Context) error {
+		return r.lease.save(ctx, func() { r.record.Value = r.at })
+	})
+}
+
+// insist also outwaits a refusal, such as a full disk. Abandoning the lane then
+// would send its latest message again and again.
+func (r *laneRun) insist(write func(context.Context) error) error {
+	for {
+		err := r.persist("record a lane's progress", write)
+		if !broker.IsRefusal(err) {
+			return err
+		}
+		r.log.Error().Err(err).Msg("the server refuses to record a lane's progress")
+		if !broker.Sleep(r.Settling, time.Second) {
+			return err
+		}
+	}
+}
+
+func (r *laneRun) first() (segment *queue.Segment, err error) {
+	err = r.persist("read a lane", func(ctx context.Context) error {
+		segment, err = r.queue.Head(ctx, r.Station.name, r.name)
+		return err
+	})
+	return segment, err
+}
+
+func (r *laneRun) key(id string) store.Key {
+	return store.Key{Flow: r.Flow.Name, Receiver: r.Station.name, ID: id}
+}

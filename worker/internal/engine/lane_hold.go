@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redrive-nats/redrive/flows"
+	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker/internal/state"
+)
+
+// blocker is the entry behind which a lane's messages are held.
+type blocker struct {
+	ID     string    `json:"id"`
+	Bucket string    `json:"bucket"`
+	Since  time.Time `json:"since"`
+}
+
+// holds reports whether an escalation blocks the lane. Notifications never do.
+func (r *laneRun) holds() bool {
+	return r.queue.Kind == r.Queue.Kind && r.Flow.Order != nil && r.Flow.Order.OnEscalation == flows.Hold
+}
+
+// block holds the lane behind a task that escalated. done is as in state.Blocked.
+func (r *laneRun) block(t *task, done int) error {
+	r.at.Blocked = &blocker{ID: t.key.ID, Bucket: r.Flow.Store.Bucket, Since: time.Now()}
+	return r.insist(func(ctx context.Context) error {
+		_, _, err := state.Change(ctx, r.State, r.blockedKey(), func(b *state.Blocked) bool {
+			*b = state.Blocked{Entry: t.key, OrderKey: t.msg.OrderKey, Lane: r.name, Since: r.at.Blocked.Since, Done: done}
+			return true
+		})
+		return err
+	})
+}
+
+// stayBlocked reports true while the blocking entry exists. Redrive and discard
+// wake the lane; the ticket keeps looking because `nats kv del` does not.
+func (r *laneRun) stayBlocked() (next, bool) {
+	b := r.at.Blocked
+	if b == nil {
+		return next{}, false
+	}
+	if r.holds() {
+		if _, err := r.getEntry(b.Bucket, r.key(b.ID)); !errors.Is(err, store.ErrNotFound) {
+			return next{kind: parked, after: lookAgain(b.Since)}, true
+		}
+	}
+	shown := state.Blank[state.Blocked](r.State, r.blockedKey())
+	if err := errors.Join(r.persist("release a lane", shown.Reload), r.persist("release a lane", shown.Remove)); err != nil {
+		return r.giveUp(err), true
+	}
+	r.at.Blocked = nil
+	return next{}, false
+}
+
+func (r *laneRun) blockedKey() string { return state.BlockedKey(r.Flow.Name, r.Station.name, r.name) }

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/redrive-nats/redrive/worker/internal/queue"
+)
+
+// turn is how long a busy lane keeps a slot before it queues up again.
+const turn = time.Second
+
+// run sends the lane's messages, one after another. Each is on record as
+// finished before the next starts, so only the latest can ever be repeated.
+func (r *laneRun) run(resumed bool) next {
+	var segment *queue.Segment
+	for yieldAt := time.Now().Add(turn); ; {
+		if n, ok := r.stayBlocked(); ok {
+			return r.leave(n)
+		}
+		if segment == nil {
+			var err error
+			if segment, err = r.first(); err != nil {
+				return r.giveUp(err)
+			} else if segment == nil {
+				return r.finish()
+			}
+			if name := segment.Name(); name != r.at.Segment {
+				r.at.Progress, r.at.head = queue.Progress{Segment: name}, head{Lost: r.at.Lost}
+			}
+		}
+		if time.Now().After(yieldAt) {
+			return r.yield()
+		}
+		var t *task
+		if r.at.Done < len(segment.Messages) {
+			t = r.task(segment.Messages[r.at.Done], resumed)
+			if n := r.step(t, len(segment.Messages)); !n.finished() {
+				return r.leave(n)
+			}
+			// A wake may be followed by this ticket's stale NAK for the whole
+			// acknowledgment timeout, so a fresh ticket goes on from here.
+			if resumed = false; t.waited() {
+				yieldAt = time.Time{}
+			}
+		}
+		if err := r.commit(segment); err != nil {
+			return r.giveUp(err)
+		}
+		if r.at.Done >= len(segment.Messages) {
+			segment = nil
+		}
+		if t != nil {
+			r.unpark(r.queue, &t.msg)
+		}
+	}
+}
+
+func (r *laneRun) task(m queue.Message, resumed bool) *task {
+	return &task{
+		key: r.key(m.ID), msg: m, attempt: r.at.Attempts + 1, seen: resumed || m.Again, lost: r.at.Lost,
+		reply: r.ticket.Reply, lease: r.lease, memo: r.at.memo,
+		remember: func(m memo) error {
+			r.at.memo = m
+			return r.save()
+		},
+	}
+}
+
+// step advances the lane's first message and moves the working copy along.
+func (r *laneRun) step(t *task, length int) next {
+	n, ok := r.resolve(r.queue, &t.msg)
+	if ok {
+		n = r.advance(t)
+	}
+	switch {
+	case n.kind == retry:
+		r.at.head = head{Attempts: t.attempt}
+	case n.finished():
+		r.at.Done++
+		r.at.head = head{}
+		if n.kind == escalated && r.holds() {
+			if err := r.block(t, r.at.Done%length); err != nil {
+				return r.giveUp(err)
+			}
+		}
+	}
+	return n
+}
+
+// commit records progress. Deleting a finished segment is record enough.
+func (r *laneRun) commit(segment *queue.Segment) error {
+	if r.at.Done < len(segment.Messages) {
+		return r.save()
+	}
+	if r.at.Blocked != nil {
+		if err := r.save(); err != nil {
+			return err
+		}
+	}
+	return r.insist(func(ctx context.Context) error { return r.queue.Drop(ctx, segment) })
+}
+
+// leave gives up the lease while this ticket stays the lane's owner.
+func (r *laneRun) leave(n next) next {
+	if n.kind == abandoned {
+		return n
+	}
+	r.lease.end()
+	due := time.Now().Add(n.after)
+	r.at.Due, r.at.Retry = due, n.kind == retry
+	r.record.Value = r.at
+	if err := r.insist(r.record.Save); err != nil {
+		return r.giveUp(err)
+	}
+	n.after = time.Until(due)
+	return n
+}
+
+// yield passes the lane to a new ticket at the end of the queue. A NAK would not
+// do: the server sends redeliveries first.
+func (r *laneRun) yield() next {
+	r.at.Owner = 0
+	if n := r.leave(next{kind: completed}); n.kind != completed {
+		return n
+	}
+	return r.reticket()
+}
+
+// finish removes the cursor of an empty lane. A segment that came meanwhile had
+// its ticket dropped, so it looks once more.
+func (r *laneRun) finish() next {
+	r.lease.end()
+	if err := r.persist("close a lane", r.record.Remove); err != nil {
+		return r.giveUp(err)
+	}
+	segment, err := r.first()
+	switch {
+	case err != nil:
+		return r.giveUp(err)
+	case segment != nil:
+		return r.reticket()
+	}
+	return next{kind: completed}
+}
+
+func (r *laneRun) reticket() next {
+	err := r.persist("queue a lane", func(ctx context.Context) error {
+		return r.queue.Ticket(ctx, r.Station.name, queue.Ticket{Lane: r.name})
+	})
+	if err != nil {
+		return r.giveUp(err)
+	}
+	return next{kind: completed}
+}

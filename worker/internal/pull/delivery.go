@@ -1,0 +1,124 @@
+// Package pull takes messages from consumers and settles them. No other package
+// acks or NAKs.
+package pull
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/redrive-nats/redrive/worker/internal/broker"
+	"github.com/redrive-nats/redrive/worker/internal/layout"
+)
+
+// Delivery is one message in this process's hands. The server is told that it
+// is in progress until exactly one of Ack, Retry, Park, Release and Forget is called.
+type Delivery struct {
+	// Msg is nil after Shelve.
+	Msg *nats.Msg
+	// Reply is the subject that settles the message.
+	Reply string
+	// From is the consumer that sent it. Each time a source binds, it gets a new value.
+	From *Binding
+	// Count says how often the server has sent the message, from 1.
+	Count uint64
+	// Seq and ConsumerSeq number the message in its stream and the delivery in its consumer.
+	Seq, ConsumerSeq uint64
+	// Published is when the stream stored it.
+	Published time.Time
+	// Plain means that nothing is on record about the message: it is new, or this
+	// process saw its last delivery and said so in Retry.
+	Plain bool
+
+	source *Source
+	size   int
+	// renewed is when the server last heard of it, and lapsed whether it ever went
+	// unheard for too long. The source's lock guards them.
+	renewed time.Time
+	lapsed  bool
+}
+
+// parse reads the metadata in a reply subject, which is
+// $JS.ACK.[domain.account.]stream.consumer.count.seq.consumerSeq.time.pending[...].
+// It does what nats.Msg.Metadata does without allocating.
+func parse(m *nats.Msg) (*Delivery, bool) {
+	rest, ok := strings.CutPrefix(m.Reply, "$JS.ACK.")
+	if !ok {
+		return nil, false
+	}
+	names := 2
+	if strings.Count(rest, ".") > 6 {
+		names = 4
+	}
+	var numbers [4]uint64
+	for i := -names; i < len(numbers); i++ {
+		var token string
+		token, rest, _ = strings.Cut(rest, ".")
+		if i >= 0 {
+			var err error
+			if numbers[i], err = strconv.ParseUint(token, 10, 63); err != nil {
+				return nil, false
+			}
+		}
+	}
+	return &Delivery{
+		Msg: m, Reply: m.Reply, Count: numbers[0], Seq: numbers[1], ConsumerSeq: numbers[2],
+		Published: time.Unix(0, int64(numbers[3])), Plain: numbers[0] == 1, size: m.Size(), //nolint:gosec // parsed as 63 bits
+	}, true
+}
+
+// Ack removes the message from the consumer.
+func (d *Delivery) Ack() { d.source.settle(d, ackBody) }
+
+// Release hands the message back, to be delivered again at once.
+func (d *Delivery) Release() {
+	// Let go first: the redelivery must not be dropped as a duplicate.
+	d.Forget()
+	d.source.keeper.send(d.Reply, nakBody)
+}
+
+// Retry brings the message back after a delay, on time. plain is what the next
+// delivery's Plain will be if it comes to this process.
+func (d *Delivery) Retry(after time.Duration, plain bool) {
+	d.Forget()
+	d.source.keeper.delay(&delayed{source: d.source, reply: d.Reply, seq: d.Seq, count: d.Count, plain: plain, due: time.Now().Add(after), nudge: true})
+}
+
+// Park brings the message back after about the delay, or when Wake is called.
+// Unlike Retry it costs no memory meanwhile.
+func (d *Delivery) Park(after time.Duration) {
+	d.Forget()
+	d.source.keeper.delay(&delayed{source: d.source, reply: d.Reply, seq: d.Seq, due: time.Now().Add(after)})
+}
+
+// Forget lets go without a word. The message comes back after the ack wait.
+func (d *Delivery) Forget() { d.source.settle(d, nil) }
+
+// Shelve keeps the delivery but frees its payload and its place in the window.
+func (d *Delivery) Shelve() {
+	d.source.window.give(d.size)
+	d.Msg = nil
+}
+
+// Stale reports whether the server may have given the message to someone else,
+// because this process was stopped or cut off for about the ack wait.
+func (d *Delivery) Stale(now time.Time) bool {
+	d.source.mu.Lock()
+	defer d.source.mu.Unlock()
+	return d.staleAt(now)
+}
+
+func (d *Delivery) staleAt(now time.Time) bool {
+	return d.lapsed || now.Sub(d.renewed) > layout.AckWait-time.Second
+}
+
+// Wake brings back at once the message that was parked under a reply subject.
+func Wake(c *broker.Client, reply string) error { return c.NC.Publish(reply, nakBody) }
+
+var (
+	ackBody      = []byte("+ACK")
+	nakBody      = []byte("-NAK")
+	progressBody = []byte("+WPI")
+)

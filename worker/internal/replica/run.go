@@ -1,0 +1,105 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/redrive-nats/redrive/worker/internal/engine"
+)
+
+const (
+	// notifyGrace is how long a stop waits for a notification under way. A silent
+	// mail server must not hold it up.
+	notifyGrace = time.Second
+	// settleGrace is for writing down the attempts that a stop cut short.
+	settleGrace = 3 * time.Second
+)
+
+// stages ends the contexts of engine.Shared.
+type stages struct {
+	pulling, notifying, sending, settling context.CancelFunc
+}
+
+func newStages(s *engine.Shared) (end stages) {
+	s.Settling, end.settling = context.WithCancel(context.Background())
+	s.Sending, end.sending = context.WithCancel(s.Settling)
+	s.Notifying, end.notifying = context.WithCancel(s.Sending)
+	s.Pulling, end.pulling = context.WithCancel(s.Sending)
+	return end
+}
+
+// Run starts the replica, and stops it in order when ctx ends.
+func (r *Replica) Run(ctx context.Context) error {
+	defer r.close()
+	closed := r.client.NC.StatusChanged(nats.CLOSED)
+	defer r.client.NC.RemoveStatusListener(closed)
+	if err := r.start(ctx); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		r.setPhase(err)
+		return err
+	}
+
+	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopKeeping()
+	kept := make(chan error, 1)
+	go func() { kept <- r.keeper.Run(keeping) }()
+	work := r.launch()
+	r.phase.Store(nil)
+	r.Log.Info().Int("flows", len(r.flows)).Str("replica", r.peers.Self.ID).Msg("ready")
+
+	var err error
+	select {
+	case <-ctx.Done():
+	case <-closed:
+		err = nats.ErrConnectionClosed
+		r.stages.settling()
+	}
+	r.stop(work)
+	stopKeeping()
+	if unsent := <-kept; unsent != nil && err == nil {
+		r.Log.Warn().Err(unsent).Msg("stopped without NATS; what was under way comes back after the ack wait")
+	}
+	return err
+}
+
+func (r *Replica) launch() *sync.WaitGroup {
+	var work sync.WaitGroup
+	for _, f := range r.flows {
+		for _, s := range f.stations {
+			work.Go(s.Run)
+		}
+	}
+	for _, job := range append(r.jobs, r.peers.Run, r.heal, r.sweep) {
+		work.Go(func() { job(r.shared.Pulling) })
+	}
+	return &work
+}
+
+func (r *Replica) stop(work *sync.WaitGroup) {
+	r.setPhase(errors.New("stopping"))
+	r.Log.Info().Msg("stopping; running attempts finish first")
+	r.stages.pulling()
+	defer time.AfterFunc(notifyGrace, r.stages.notifying).Stop()
+	defer time.AfterFunc(r.ShutdownTimeout, r.stages.sending).Stop()
+	defer time.AfterFunc(r.ShutdownTimeout+settleGrace, r.stages.settling).Stop()
+	work.Wait()
+	r.setPhase(errors.New("stopped"))
+}
+
+func (r *Replica) close() {
+	r.stages.settling()
+	for _, f := range r.flows {
+		for _, s := range f.stations {
+			if s.Sender != nil {
+				s.Sender.Close()
+			}
+		}
+	}
+	r.client.JS.CleanupPublisher()
+}

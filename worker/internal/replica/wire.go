@@ -1,0 +1,190 @@
+package replica
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/redrive-nats/redrive/flows"
+	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker/internal/dispatch"
+	"github.com/redrive-nats/redrive/worker/internal/engine"
+	"github.com/redrive-nats/redrive/worker/internal/events"
+	"github.com/redrive-nats/redrive/worker/internal/pull"
+	"github.com/redrive-nats/redrive/worker/internal/queue"
+	"github.com/redrive-nats/redrive/worker/internal/receivers"
+	"github.com/redrive-nats/redrive/worker/internal/state"
+	"github.com/redrive-nats/redrive/worker/internal/timer"
+)
+
+// flow is the running parts of one flow.
+type flow struct {
+	*flows.Flow
+	catalog        state.Flow
+	queue, notices *queue.Queue
+	// stations is keyed by receiver.
+	stations map[string]*engine.Station
+	// readsQueue means that its stations have the queue as a source.
+	readsQueue bool
+}
+
+// dispatched reports whether a flow's messages are copied to its queue. Otherwise
+// its one receiver reads its own stream directly.
+func dispatched(f *flows.Flow) bool {
+	return f.Stream != "" || len(f.To) > 1 || f.Pick != nil || f.Order != nil
+}
+
+func (s *Settings) catalogEntry(f *flows.Flow, ownStream string) state.Flow {
+	c := state.Flow{
+		Name: f.Name, Stream: f.Stream, To: f.To, Buckets: []string{f.Store.Bucket},
+		Dispatched: dispatched(f),
+	}
+	if c.Stream == "" {
+		c.Stream = ownStream
+	}
+	for _, rule := range f.Notify {
+		c.Notified, c.Notifies = append(c.Notified, rule.To), append(c.Notifies, rule.Events...)
+	}
+	c.Notified, c.Notifies = set(c.Notified), set(c.Notifies)
+	c.Receivers = set(slices.Concat(c.To, c.Notified))
+	if f.Pick != nil {
+		c.Receivers = append(c.Receivers, store.NoReceiver)
+	}
+	c.Description, _ = json.Marshal(f.Describe(s.Config)) //nolint:errchkjson // plain data
+	return c
+}
+
+func set[T ~string](all []T) []T { return slices.Compact(slices.Sorted(slices.Values(all))) }
+
+func (r *Replica) wire() (err error) {
+	for _, name := range slices.Sorted(maps.Keys(r.Config.Flows)) {
+		err = errors.Join(err, r.wireFlow(r.Config.Flows[name]))
+	}
+	if r.awaitsAcks() {
+		r.add(r.Acks.Read(r.keeper, pull.Own(r.provisioner, r.names.Acks(), r.names.AckConsumer())))
+	}
+	return err
+}
+
+func (r *Replica) add(source *pull.Source, job func(context.Context)) {
+	r.sources, r.jobs = append(r.sources, source), append(r.jobs, job)
+}
+
+func (r *Replica) wireFlow(config *flows.Flow) error {
+	objects := r.store(config.Store.Bucket).Objects()
+	f := &flow{
+		Flow: config, catalog: r.catalogEntry(config, r.names.FlowStream(config.Name)), stations: map[string]*engine.Station{},
+		queue:   &queue.Queue{Queue: r.names.Queue(config.Name), Client: r.client, Objects: objects},
+		notices: &queue.Queue{Queue: r.names.NotifyQueue(config.Name), Client: r.client, Objects: objects},
+	}
+	r.flows = append(r.flows, f)
+	if err := r.wireStations(f); err != nil {
+		return err
+	}
+	r.peers.Self.Dispatches[f.Name] = f.catalog.Dispatched
+	consumer := r.names.FlowConsumer(f.Name, f.catalog.Stream, f.Subjects)
+	source := pull.Own(r.provisioner, r.names.Flow(config), consumer)
+	if f.Stream != "" {
+		source = dispatch.Existing(f.queue, config, consumer)
+	}
+	if f.catalog.Dispatched {
+		r.dispatch(f, source)
+		r.sources = append(r.sources, r.readQueue(f)...)
+	} else {
+		r.sources = append(r.sources, f.stations[f.To[0]].ReadPublished(source))
+	}
+	if len(f.Notify) > 0 {
+		r.wireNotifications(f)
+	}
+	return nil
+}
+
+// wireStations gives each receiver a station that reads its redrive tickets.
+func (r *Replica) wireStations(f *flow) (failed error) {
+	publisher := events.NewPublisher(r.state, f.catalog, f.queue.Objects)
+	tickets := map[string]*pull.Source{}
+	for _, name := range f.catalog.Receivers {
+		c := engine.Config{Flow: f.Flow, Events: publisher, Queue: f.queue, Meter: r.metrics.Meter(f.Name, name)}
+		if err := r.wireReceiver(&c, r.Config.Receivers[name]); err != nil {
+			failed = errors.Join(failed, fmt.Errorf("flow %s: %w", f.Name, err))
+			continue
+		}
+		f.stations[name] = engine.NewStation(r.shared, c)
+		tickets[name] = f.stations[name].ReadRedrives(pull.Own(r.provisioner, r.names.TicketQueue(), r.names.TicketConsumer(f.Name, name)))
+		r.sources = append(r.sources, tickets[name])
+	}
+	if f.Redrive != nil {
+		log := r.shared.Log.With().Str("flow", f.Name).Logger()
+		r.jobs = append(r.jobs, (&timer.Timer{Flow: f.Flow, State: r.state, Store: r.store(f.Store.Bucket), Tickets: tickets, Log: log}).Run)
+	}
+	return failed
+}
+
+func (r *Replica) wireReceiver(c *engine.Config, receiver *flows.Receiver) error {
+	if receiver == nil {
+		return nil
+	}
+	sender, err := receivers.New(c.Flow, receiver, receivers.Deps{
+		NC: r.client.NC, JS: r.client.JS, Handlers: r.Handlers, SMTP: r.SMTP,
+		Secrets: r.Config.Secrets(), Namespace: r.Namespace, PublicURL: r.PublicURL,
+	})
+	if err != nil {
+		return err
+	}
+	if r.Tracing != nil {
+		sender = traced{sender, r.Tracing.Tracer(tracerName), receiver.Name}
+	}
+	if _, ok := r.limiters[receiver.Name]; !ok {
+		r.limiters[receiver.Name] = engine.NewLimiter(r.state, receiver)
+	}
+	c.Receiver, c.Sender, c.Limiter = receiver, sender, r.limiters[receiver.Name]
+	return nil
+}
+
+// readQueue adds the flow's queue to the sources of its stations.
+func (r *Replica) readQueue(f *flow) (sources []*pull.Source) {
+	f.readsQueue = true
+	for name, s := range f.stations {
+		if name == store.NoReceiver || slices.Contains(f.To, name) {
+			sources = append(sources, s.ReadQueue(pull.Own(r.provisioner, f.queue.Config(), f.queue.WorkConsumer(name)), f.queue))
+		}
+	}
+	return sources
+}
+
+func (r *Replica) dispatch(f *flow, source pull.Bind) {
+	r.lead(f.Name, dispatch.Messages(r.keeper, source, f.queue, f.Flow, queue.NewIDs(r.Namespace, f.Name), r.shared.Log))
+}
+
+func (r *Replica) wireNotifications(f *flow) {
+	q, job := f.notices, f.Name+".notify"
+	r.peers.Self.Dispatches[job] = true
+	r.lead(job, dispatch.Notices(r.keeper, pull.Own(r.provisioner, q.Config(), q.NoticeConsumer()), q, f.Flow, r.shared.Log))
+	for _, name := range f.catalog.Notified {
+		r.sources = append(r.sources, f.stations[name].ReadQueue(pull.Own(r.provisioner, q.Config(), q.WorkConsumer(name)), q))
+	}
+}
+
+func (r *Replica) lead(job string, d *dispatch.Dispatcher) {
+	r.troubles = append(r.troubles, d.Trouble)
+	r.add(d.Source, func(ctx context.Context) { r.peers.Lead(ctx, job, d.Lead) })
+}
+
+// used lists the receivers to which some flow sends messages.
+func (s *Settings) used() (all []*flows.Receiver) {
+	var names []string
+	for _, f := range s.Config.Flows {
+		names = append(names, f.To...)
+	}
+	for _, name := range set(names) {
+		all = append(all, s.Config.Receivers[name])
+	}
+	return all
+}
+
+func (s *Settings) awaitsAcks() bool {
+	return slices.ContainsFunc(s.used(), func(r *flows.Receiver) bool { return r.Ack == flows.AckApplication })
+}

@@ -1,0 +1,80 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// rollCallWait bounds the wait for a replica that others still count as live.
+const rollCallWait = 700 * time.Millisecond
+
+// Replica is a live worker's account of itself.
+type Replica struct {
+	ID      string    `json:"id"`
+	Host    string    `json:"host"`
+	Version string    `json:"version,omitempty"`
+	Started time.Time `json:"started"`
+	// Trouble is why it is not ready, or empty.
+	Trouble string `json:"trouble,omitempty"`
+	// Dispatches says for each of its flows whether it copies the messages to
+	// the flow's queue. A flow with notifications also has the key <flow>.notify.
+	Dispatches map[string]bool `json:"dispatches"`
+	// Running counts the attempts under way, by Pair. It has a key for each
+	// receiver that this replica can send and redrive to.
+	Running map[string]int `json:"running,omitempty"`
+	// Peers lists the replicas that it has heard from.
+	Peers []string `json:"peers,omitempty"`
+	// Leaving marks its last beat.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// Replicas calls the roll and returns those that answer, by id. Each reads the
+// switches before it answers.
+func (s *State) Replicas(ctx context.Context) ([]Replica, error) {
+	nc := s.Client.NC
+	answers, err := nc.SubscribeSync(nc.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer answers.Unsubscribe() //nolint:errcheck // fails only if the connection is gone
+	if err := nc.PublishRequest(s.Names.Peers("call"), answers.Subject, nil); err != nil {
+		return nil, err
+	}
+	wait, cancel := context.WithTimeout(ctx, rollCallWait)
+	defer cancel()
+
+	heard := map[string]Replica{}
+	for !everyoneAnswered(heard) {
+		m, err := answers.NextMsgWithContext(wait)
+		if errors.Is(err, nats.ErrNoResponders) || (err != nil && wait.Err() != nil) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		var r Replica
+		if json.Unmarshal(m.Data, &r) == nil && r.ID != "" {
+			heard[r.ID] = r
+		}
+	}
+	byID := func(a, b Replica) int { return strings.Compare(a.ID, b.ID) }
+	return slices.SortedFunc(maps.Values(heard), byID), ctx.Err()
+}
+
+func everyoneAnswered(heard map[string]Replica) bool {
+	for _, r := range heard {
+		for _, id := range r.Peers {
+			if _, ok := heard[id]; !ok {
+				return false
+			}
+		}
+	}
+	return len(heard) > 0
+}

@@ -1,0 +1,48 @@
+package state
+
+import (
+	"time"
+
+	"github.com/redrive-nats/redrive/store"
+)
+
+// AckStatus is what a receiver reports in an application acknowledgment.
+type AckStatus string
+
+// The statuses of an acknowledgment.
+const (
+	Positive  AckStatus = "positive"
+	Transient AckStatus = "transient"
+	Permanent AckStatus = "permanent"
+)
+
+// Wait is a message's wait for an application acknowledgment. It is written
+// before the send, so that an acknowledgment can overtake the response.
+type Wait struct {
+	// Round is 0 for the first delivery and counts redrives, so that a stale
+	// acknowledgment cannot fail a later round.
+	Round   int           `json:"round"`
+	Began   time.Time     `json:"began"`
+	Timeout time.Duration `json:"timeout"`
+	// Match is the hash of the correlation value, if there is one.
+	Match string `json:"match,omitempty"`
+
+	// Sent is the attempt that the receiver took; nil until then.
+	Sent           *store.Attempt `json:"sent,omitempty"`
+	Subject        string         `json:"subject,omitempty"`
+	ConversationID string         `json:"conversation_id,omitempty"`
+	Deadline       time.Time      `json:"deadline,omitzero"`
+	// Wake is the reply subject on which a NAK brings the message back.
+	Wake string `json:"wake,omitempty"`
+
+	// Status and Detail are from the latest acknowledgment.
+	Status AckStatus `json:"status,omitempty"`
+	Detail string    `json:"detail,omitempty"`
+}
+
+// Answered reports whether an acknowledgment has decided the wait.
+func (w *Wait) Answered() bool { return w.Status == Positive || w.Status == Permanent }
+
+// WaitKey is the record key of a Wait. The parts may be wildcards, so Count
+// gives the number of messages that await an acknowledgment.
+func WaitKey(k store.Key) string { return "wait." + k.String() }
