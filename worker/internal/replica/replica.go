@@ -104,10 +104,7 @@ func New(nc *nats.Conn, s Settings) (*Replica, error) {
 	if err := r.wire(); err != nil {
 		return nil, err
 	}
-	if s.Registry != nil {
-		err = r.metrics.Register(s.Registry)
-	}
-	return r, err
+	return r, r.observe()
 }
 
 // sampled lets a burst of each level through, and then a few lines a second.
