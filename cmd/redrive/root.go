@@ -32,8 +32,21 @@ New here? Try: redrive demo`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("redrive {{.Version}}\n")
+	addGroup(root, "Deliver:", runCommand(), demoCommand(), checkCommand())
 	root.AddCommand(versionCommand(), healthcheckCommand(), sampleReceiverCommand(), sampleCertificateCommand())
+	addCompletion(root)
 	return root
+}
+
+// addCompletion makes an unknown shell a mistake. Cobra would print its help,
+// which the user's start-up file would then run.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(*cobra.Command, []string) error {
+			return usageErrorf("name a shell: bash, fish, powershell or zsh")
+		}
+	}
 }
 
 // addGroup lists commands under one heading of the help.
