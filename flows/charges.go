@@ -20,6 +20,9 @@ def xpath($path): _xpath($_ev; $path) | _charge($_ev; "copy"; .; null);
 def response_xpath($path): _response_xpath($_ev; $path) | _charge($_ev; "copy"; .; null);
 def _whole: _charge($_ev; "whole"; .; null);
 def _copy: _charge($_ev; "copy"; .; null);
+def _encode: _charge($_ev; "encode"; .; null);
+def _item: _charge($_ev; "item"; null; null);
+def _object: _charge($_ev; "object"; .; null);
 def _each: _charge($_ev; "each"; .; null);
 def _frame: _charge($_ev; "frame"; null; null);
 def _paths(p): _charge($_ev; "paths"; .; [path(p)]);
@@ -46,6 +49,11 @@ var (
 	// far exceed their input. a, b and c are the arguments, and $a is a's value.
 	functionCharges = map[string]string{
 		"length/0":     `"length"; .; null`,
+		"tojson/0":     `"encode"; .; null`,
+		"tostring/0":   `"encode"; .; null`,
+		"format/1":     `"encode"; .; null`,
+		"error/0":      `"encode"; .; null`,
+		"error/1":      `"encode"; $a; null`,
 		"join/1":       `"join"; .; $a`,
 		"transpose/0":  `"transpose"; .; null`,
 		"tonumber/0":   `"number"; .; null`,
@@ -60,6 +68,9 @@ var (
 		"setpath/2":    `"paths"; .; [$a]`,
 		"pick/1":       `"paths"; null; [path(a)]`,
 		"fromstream/1": `"paths"; null; [a | .[0]]`,
+		"test/1":       `"matches"; .; [$a] | flatten(1)[:1]`,
+		"test/2":       `"matches"; .; [$a]`,
+		"sub/2":        `"matches"; .; [$a]`,
 		"match/1":      `"matches"; .; [$a] | flatten(1)`,
 		"match/2":      `"matches"; .; [$a, b]`,
 		"capture/1":    `"matches"; .; [$a] | flatten(1)`,
@@ -108,7 +119,7 @@ func (c *charger) function(f *gojq.Func) {
 	if strings.ContainsAny(f.Name[:1], "_$") || slices.Contains(freeFunctions, f.Name) || !isBuiltin(f) {
 		return
 	}
-	before, argument, after := "_whole", "_whole", "_copy"
+	before, argument, after := "_whole", "_whole", "_whole"
 	if slices.Contains(loopFunctions, f.Name) {
 		before, argument, after = ".", "_frame", "."
 	}
@@ -160,14 +171,20 @@ func isLiteral(q *gojq.Query) bool {
 	return q.Term != nil && slices.Contains(scalars, q.Term.Type) && (q.Term.Str == nil || q.Term.Str.Queries == nil)
 }
 
-// chargeTerm charges for formats, for joined strings, and for each .[], which
-// copies the list of members.
+// chargeTerm charges for what a term builds, and for each .[], which copies the
+// list of members.
 func chargeTerm(t *gojq.Term) {
 	suffixes := t.SuffixList
 	t.SuffixList = nil
 	switch {
-	case t.Type == gojq.TermTypeRecurse, t.Type == gojq.TermTypeFormat && t.Str == nil:
+	case t.Type == gojq.TermTypeRecurse:
 		*t = pipe(call("_whole"), &gojq.Query{Term: new(*t)})
+	case t.Type == gojq.TermTypeFormat && t.Str == nil:
+		*t = pipe(call("_encode"), &gojq.Query{Term: new(*t)})
+	case t.Type == gojq.TermTypeObject:
+		*t = pipe(&gojq.Query{Term: new(*t)}, call("_object"))
+	case t.Type == gojq.TermTypeArray && t.Array.Query != nil:
+		t.Array.Query = &gojq.Query{Term: new(pipe(t.Array.Query, call("_item")))}
 	case t.Str != nil && t.Str.Queries != nil:
 		*t = pipe(&gojq.Query{Term: new(*t)}, call("_copy"))
 	}
@@ -182,7 +199,7 @@ func chargeTerm(t *gojq.Term) {
 func chargeInterpolation(s *gojq.String) {
 	for _, part := range s.Queries {
 		if part.Term.Str == nil {
-			*part = gojq.Query{Term: new(pipe(new(*part), call("_whole")))}
+			*part = gojq.Query{Term: new(pipe(new(*part), call("_encode")))}
 		}
 	}
 }

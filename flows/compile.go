@@ -121,7 +121,7 @@ func literalArgument(f *gojq.Func) (string, bool) {
 		return "", false
 	}
 	t := f.Args[0].Term
-	if t == nil || t.Type != gojq.TermTypeString || t.Str.Queries != nil || t.SuffixList != nil {
+	if t == nil || t.Type != gojq.TermTypeString || t.Str.Queries != nil || len(t.SuffixList) > 0 {
 		return "", false
 	}
 	return t.Str.Str, true
@@ -130,7 +130,7 @@ func literalArgument(f *gojq.Func) (string, bool) {
 // shortcut recognises the two commonest expressions, once fields are calls.
 func (p *program) shortcut() func(*evaluation) any {
 	t := p.query.Term
-	if t == nil || t.Type != gojq.TermTypeFunc || t.SuffixList != nil {
+	if t == nil || t.Type != gojq.TermTypeFunc || len(t.SuffixList) > 0 {
 		return nil
 	}
 	if t.Func.Name == "_field" && len(p.fields[0]) > 0 {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -15,7 +16,8 @@ import (
 const (
 	itemSize   = 16
 	memberSize = 48
-	frameSize  = 256
+	objectSize = 320
+	frameSize  = 1024
 	matchSize  = 512
 	tooCostly  = maxHandled + 1
 	// maxValueDepth keeps the functions that recurse over a value within the stack.
@@ -26,7 +28,10 @@ const (
 // Work that takes only time counts as the bytes that could be copied meanwhile.
 // An estimate may stop counting once it passes left.
 var costs = map[string]func(a, b any, left int) int{
-	"whole":     func(a, _ any, left int) int { return deepSize(a, left) },
+	"whole":     func(a, _ any, left int) int { return 2*itemSize + deepSize(a, left) },
+	"encode":    func(a, _ any, left int) int { return encodedSize(a, left) },
+	"item":      func(_, _ any, _ int) int { return 2 * itemSize },
+	"object":    func(a, _ any, _ int) int { return objectSize + ownSize(a) },
 	"copy":      func(a, _ any, _ int) int { return ownSize(a) },
 	"each":      func(a, _ any, _ int) int { return 2 * itemSize * members(a) },
 	"frame":     func(_, _ any, _ int) int { return frameSize },
@@ -91,22 +96,27 @@ func ownSize(v any) int {
 }
 
 // deepSize is the size of a value with each shared part counted wherever it occurs.
-func deepSize(v any, limit int) int { return sizeWithin(v, limit, maxValueDepth) }
+func deepSize(v any, limit int) int { return sizeWithin(v, 1, limit, maxValueDepth) }
 
-func sizeWithin(v any, limit, depth int) int {
+// encodedSize allows for the longest escape of each byte of text.
+func encodedSize(v any, limit int) int { return sizeWithin(v, len(`\u0000`), limit, maxValueDepth) }
+
+func sizeWithin(v any, perByte, limit, depth int) int {
 	size := ownSize(v)
 	if depth == 0 {
 		return tooCostly
 	}
 	switch v := v.(type) {
+	case string:
+		size *= perByte
 	case []any:
 		for i := 0; i < len(v) && size <= limit; i++ {
-			size += sizeWithin(v[i], limit-size, depth-1)
+			size += sizeWithin(v[i], perByte, limit-size, depth-1)
 		}
 	case map[string]any:
 		for key, member := range v {
-			if size += len(key); size <= limit {
-				size += sizeWithin(member, limit-size, depth-1)
+			if size += len(key) * perByte; size <= limit {
+				size += sizeWithin(member, perByte, limit-size, depth-1)
 			}
 		}
 	}
@@ -204,19 +214,33 @@ func matchesCost(a, b any, left int) int {
 	const short = 1024
 	text, args := textOf(a), append(slices.Clone(itemsOf(b)), nil, nil)
 	pattern, flags := textOf(args[0]), textOf(args[1])
-	each := (1 + strings.Count(pattern, "(")) * (matchSize + len(text)/8)
-	if !strings.Contains(flags, "g") {
-		return len(text) + each
-	}
-	if len(text) <= short {
-		return times(len(text), each/8)
+	if len(text) <= short && len(pattern) <= short {
+		return len(text) * itemSize
 	}
 	if strings.Contains(flags, "i") {
 		pattern = "(?i)" + pattern
+	}
+	// A search can take a step for each character and each state of the pattern.
+	cost := times(len(text)+matchSize, states(pattern))
+	if cost > left || !strings.Contains(flags, "g") {
+		return cost
 	}
 	compiled, err := regexp.Compile(pattern)
 	if err != nil {
 		return 0 // gojq reports it.
 	}
-	return len(text) + times(len(compiled.FindAllStringIndex(text, max(left, 0)/each+1)), each)
+	each := (1 + compiled.NumSubexp()) * (matchSize + len(text)/8)
+	return cost + times(len(compiled.FindAllStringIndex(text, left/each+1)), each)
+}
+
+func states(pattern string) int {
+	if len(pattern) > maxSource {
+		return tooCostly
+	}
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return 0
+	}
+	compiled, _ := syntax.Compile(parsed.Simplify()) // It has no errors.
+	return len(compiled.Inst)
 }

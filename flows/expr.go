@@ -75,8 +75,11 @@ func (e *Expr) value(ev *evaluation) (any, error) {
 
 // failure names the expression. jq's errors can quote a payload of any size.
 func (e *Expr) failure(err error) error {
+	if text := err.Error(); len(text) > maxErrorText {
+		err = errors.New(shorten(text, maxErrorText))
+	}
 	source := strings.Join(strings.Fields(e.String()), " ")
-	return fmt.Errorf("expression `%s`: %s", shorten(source, maxSourceText), shorten(err.Error(), maxErrorText))
+	return fmt.Errorf("expression `%s`: %w", shorten(source, maxSourceText), err)
 }
 
 func asText(value any) string {

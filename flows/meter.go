@@ -8,7 +8,7 @@ import (
 // The limits of one run of an expression.
 const (
 	maxTime  = time.Second
-	maxSteps = 10_000_000
+	maxSteps = 30_000_000
 	// maxHandled bounds the sum of all the values that a run copies, builds or
 	// searches. It is counted, not read off the heap, so that the verdict on a
 	// message does not depend on its neighbours.

@@ -113,7 +113,9 @@ func (p *preparation) existingStream(key string, f *Flow) {
 	if !streamForm.MatchString(f.Stream) {
 		p.add(key+".stream", `%q is not a stream's name, which has no spaces and none of . * > / \`, f.Stream)
 	}
-	p.require(key+".start", f.Start != "", "with stream, say whether to deliver only new messages (new) or also those it holds now (all)")
+	if f.Start == "" && !p.unread[key+".start"] {
+		p.add(key+".stream", "needs start beside it; write start: new for the messages to come, or start: all for those it holds now too")
+	}
 	f.Start = word(p, key+".start", f.Start, StartNew, StartAll)
 	if f.MaxBytes > 0 {
 		p.add(key+".max_bytes", "bounds a flow's own stream, but this flow reads %s; remove it", f.Stream)

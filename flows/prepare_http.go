@@ -107,8 +107,12 @@ func (p *preparation) headerName(key, name string) {
 	}
 }
 
-// urlTemplate also encodes the spaces and letters that people leave as they are
-// in a path or a query.
+// encodeLoose encodes the spaces and letters that people leave as they are in a
+// path or a query.
+func encodeLoose(text string) string {
+	return percentEncode(text, func(r rune) bool { return r != ' ' && r <= unicode.MaxASCII })
+}
+
 func (p *preparation) urlTemplate(key string, given *Template) *Template {
 	t := p.template(key, given, seesFailure)
 	if t == nil {
@@ -116,7 +120,7 @@ func (p *preparation) urlTemplate(key string, given *Template) *Template {
 	}
 	outline := strings.TrimSpace(t.outline())
 	origin := originForm.FindString(outline)
-	outline = origin + percentEncode(outline[len(origin):], func(r rune) bool { return r != ' ' && r <= unicode.MaxASCII })
+	outline = origin + encodeLoose(outline[len(origin):])
 	t.texts = strings.Split(outline, hole)
 	if strings.Contains(origin, hole) || strings.HasPrefix(outline, hole) {
 		p.add(key, "has an expression before its path, but a message may not choose the host; use {{ }} in the path and query only, and pick to choose among receivers")

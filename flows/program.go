@@ -68,14 +68,14 @@ func (p *program) interpret(ev *evaluation) (value any, err error) {
 		if cause := recover(); cause != nil {
 			value, err = nil, fmt.Errorf("%v", cause)
 		}
+		if ev.err != nil {
+			value, err = nil, ev.err
+		}
 	}()
 	if value, err = onlyResult(p.code.Load().RunWithContext(&ev.meter, nil, ev)); err == nil {
 		// Parts of a value can be shared, so that writing it out takes far more
 		// than building it did.
-		ev.spend(0, deepSize(value, ev.left()))
-	}
-	if ev.err != nil {
-		return nil, ev.err
+		ev.spend(0, encodedSize(value, ev.left()))
 	}
 	return value, err
 }

@@ -44,7 +44,10 @@ func (c *Config) Secrets() []string {
 }
 
 func (h *HTTP) secrets() []string {
-	all := slices.Concat(h.environment, urlSecrets(h.URL.outline()))
+	all := urlSecrets(h.URL.outline())
+	for _, value := range h.environment {
+		all = append(all, value, encodeLoose(value))
+	}
 	for _, key := range h.Sign {
 		all = append(all, key.Reveal(), strings.TrimPrefix(key.Reveal(), signPrefix))
 	}

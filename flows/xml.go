@@ -2,23 +2,33 @@ package flows
 
 import (
 	"bytes"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"strings"
 
-	"github.com/antchfx/xmlquery"
 	"github.com/antchfx/xpath"
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// xmlDocument is a parsed body, or why it could not be parsed.
+// xmlDocument is a parsed body, or why it could not be parsed. The tree is our
+// own because xmlquery's takes quadratic time on a long run of comments.
 type xmlDocument struct {
 	data []byte
-	root *xmlquery.Node
+	root *xmlNode
 	err  error
+}
+
+// xmlNode is the root, an element, an attribute or a text. Comments and
+// processing instructions are dropped.
+type xmlNode struct {
+	kind                                xpath.NodeType
+	prefix, name, namespace, text       string
+	parent, first, last, previous, next *xmlNode
+	attributes                          *xmlNode
 }
 
 // parseXML reuses known if it was made from this very data.
@@ -29,113 +39,129 @@ func parseXML(data []byte, known *xmlDocument) *xmlDocument {
 	if len(data) > maxParsed {
 		return &xmlDocument{data: data, err: errLongBody}
 	}
-	// A byte order mark outranks the declaration, which UTF-16 could not be read
-	// without.
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	decode := charset.NewReaderLabel
-	if !bytes.Equal(text, data) {
-		decode = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	b := xmlBuilder{open: &xmlNode{kind: xpath.RootNode}, scopes: map[string][]string{"xml": {"http://www.w3.org/XML/1998/namespace"}}}
+	if err := b.read(xmlDecoder(data)); err != nil {
+		return &xmlDocument{data: data, err: fmt.Errorf("the body is not XML: %w", err)}
 	}
-	d := &xmlDocument{data: data}
-	if err == nil {
-		options := xmlquery.ParserOptions{Decoder: &xmlquery.DecoderOptions{Strict: true, CharsetReader: decode}}
-		d.root, err = xmlquery.ParseWithOptions(bytes.NewReader(text), options)
-	}
-	if err != nil {
-		d.err = fmt.Errorf("the body is not XML: %w", err)
-	}
-	return d
+	return &xmlDocument{data: data, root: b.open}
 }
 
-func compileXPath(path string, namespaces map[string]string) (*xpath.Expr, error) {
-	compiled, err := xpath.CompileWithNS(path, namespaces)
-	if err != nil {
-		return nil, fmt.Errorf("%q is not a valid XPath (%w); prefixes are declared under namespaces", path, err)
-	}
-	return compiled, nil
-}
-
-// xpath gives the text of the first match, null, or an error. A function such as
-// count() gives its own value.
-func (ev *evaluation) xpath(d *xmlDocument, path any, namespaces map[string]string) any {
-	source, isText := path.(string)
-	if !isText || len(source) > maxSource {
-		return errors.New(`xpath needs a path as text, such as xpath("//OrderID")`)
-	}
-	// A compiled path keeps state while it runs, so it cannot be shared.
-	compiled, err := compileXPath(source, namespaces)
-	switch {
-	case err != nil:
-		return err
-	case d.err != nil && (ev.lenient || d == ev.replyXML):
-		return nil
-	case d.err != nil:
-		return d.err
-	}
-	switch result := compiled.Evaluate(&navigator{xmlquery.CreateXPathNavigator(d.root), &ev.meter}).(type) {
-	case *xpath.NodeIterator:
-		if result.MoveNext() {
-			return result.Current().Value()
+// xmlDecoder lets a byte order mark outrank the declared encoding, since UTF-16
+// must be decoded before its declaration can be read.
+func xmlDecoder(data []byte) *xml.Decoder {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // Bad bytes are replaced.
+	decoder := xml.NewDecoder(bytes.NewReader(text))
+	decoded := !bytes.Equal(text, data)
+	decoder.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
+		if decoded {
+			return r, nil
 		}
-	case float64:
-		if !math.IsNaN(result) {
-			return result
+		decoded = true
+		return charset.NewReaderLabel(label, r)
+	}
+	return decoder
+}
+
+type xmlBuilder struct {
+	open *xmlNode
+	// text gathers a stretch of text across CDATA sections and comments.
+	text []byte
+	// scopes holds the namespaces of each prefix, innermost last, and declared
+	// the prefixes that each open element has bound.
+	scopes   map[string][]string
+	declared [][]string
+}
+
+// read takes raw tokens, because the others have lost their prefixes.
+func (b *xmlBuilder) read(decoder *xml.Decoder) error {
+	for {
+		token, err := decoder.RawToken()
+		switch t := token.(type) {
+		case xml.CharData:
+			if b.open.parent == nil && len(bytes.TrimSpace(t)) > 0 {
+				return errors.New("there is text outside an element")
+			}
+			b.text = append(b.text, t...)
+		case xml.StartElement:
+			b.start(t)
+		case xml.EndElement:
+			if b.open.name != t.Name.Local || b.open.prefix != t.Name.Space {
+				return fmt.Errorf("</%s> does not close the element that is open", t.Name.Local)
+			}
+			b.end()
 		}
-	case string, bool:
-		return result
-	}
-	return nil
-}
-
-// navigator charges the meter for a search, and ends it by a panic, which is the
-// only way out that the library has.
-type navigator struct {
-	*xmlquery.NodeNavigator
-	meter *meter
-}
-
-func (n *navigator) step(bytes int) {
-	if n.meter.spend(1, bytes); n.meter.err != nil {
-		panic(n.meter.err)
+		if errors.Is(err, io.EOF) && b.open.parent == nil && b.open.first != nil {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
 	}
 }
 
-func (n *navigator) Copy() xpath.NodeNavigator {
-	n.step(0)
-	return &navigator{new(*n.NodeNavigator), n.meter}
-}
-
-func (n *navigator) MoveTo(other xpath.NodeNavigator) bool {
-	target, ok := other.(*navigator)
-	return ok && n.NodeNavigator.MoveTo(target.NodeNavigator)
-}
-
-func (n *navigator) MoveToNext() bool {
-	n.step(0)
-	return n.NodeNavigator.MoveToNext()
-}
-
-func (n *navigator) MoveToPrevious() bool {
-	n.step(0)
-	return n.NodeNavigator.MoveToPrevious()
-}
-
-func (n *navigator) MoveToChild() bool {
-	n.step(0)
-	return n.NodeNavigator.MoveToChild()
-}
-
-func (n *navigator) MoveToParent() bool {
-	n.step(0)
-	return n.NodeNavigator.MoveToParent()
-}
-
-// Value also gives the text of a CDATA section, which the library leaves out.
-func (n *navigator) Value() string {
-	value := n.NodeNavigator.Value()
-	if node := n.Current(); node.Type == xmlquery.CharDataNode {
-		value = node.Data
+func (b *xmlBuilder) start(t xml.StartElement) {
+	b.flushText()
+	b.declare(t.Attr)
+	b.add(&xmlNode{kind: xpath.ElementNode, prefix: t.Name.Space, name: t.Name.Local, namespace: b.namespace(t.Name.Space)})
+	b.open = b.open.last
+	link := &b.open.attributes
+	for _, a := range t.Attr {
+		if _, declares := declaredPrefix(a); declares {
+			continue
+		}
+		*link = &xmlNode{kind: xpath.AttributeNode, prefix: a.Name.Space, name: a.Name.Local, text: a.Value, parent: b.open}
+		if a.Name.Space != "" {
+			(*link).namespace = b.namespace(a.Name.Space)
+		}
+		link = &(*link).next
 	}
-	n.step(len(value))
-	return value
+}
+
+func (b *xmlBuilder) end() {
+	b.flushText()
+	last := len(b.declared) - 1
+	for _, prefix := range b.declared[last] {
+		b.scopes[prefix] = b.scopes[prefix][:len(b.scopes[prefix])-1]
+	}
+	b.open, b.declared = b.open.parent, b.declared[:last]
+}
+
+func (b *xmlBuilder) declare(attributes []xml.Attr) {
+	var prefixes []string
+	for _, a := range attributes {
+		if prefix, declares := declaredPrefix(a); declares {
+			b.scopes[prefix], prefixes = append(b.scopes[prefix], strings.TrimSpace(a.Value)), append(prefixes, prefix)
+		}
+	}
+	b.declared = append(b.declared, prefixes)
+}
+
+func declaredPrefix(a xml.Attr) (prefix string, declares bool) {
+	if a.Name.Space == "xmlns" {
+		return a.Name.Local, true
+	}
+	return "", a.Name == xml.Name{Local: "xmlns"}
+}
+
+func (b *xmlBuilder) namespace(prefix string) string {
+	if scope := b.scopes[prefix]; len(scope) > 0 {
+		return scope[len(scope)-1]
+	}
+	return ""
+}
+
+func (b *xmlBuilder) flushText() {
+	if len(b.text) > 0 && b.open.parent != nil {
+		b.add(&xmlNode{kind: xpath.TextNode, text: string(b.text)})
+	}
+	b.text = b.text[:0]
+}
+
+func (b *xmlBuilder) add(n *xmlNode) {
+	if n.parent, n.previous = b.open, b.open.last; n.previous != nil {
+		n.previous.next = n
+	} else {
+		b.open.first = n
+	}
+	b.open.last = n
 }
