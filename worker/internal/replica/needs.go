@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/redrive-nats/redrive/flows"
@@ -78,7 +79,7 @@ func (s *Settings) streams(n layout.Names, js jetstream.JetStream) []jetstream.S
 // ones that no stream has yet.
 func (s *Settings) Needs(inboxPrefix string) Needs {
 	n := layout.For(s.Namespace)
-	offline, _ := jetstream.New(nil) // cannot fail without options, and is never called
+	offline, _ := jetstream.New(&nats.Conn{}) // cannot fail without options, and is never called
 	needs := Needs{Buckets: append(s.buckets(), s.Namespace+"_payloads")}
 	for _, c := range s.streams(n, offline) {
 		needs.Streams = append(needs.Streams, Stream{Name: c.Name, Subjects: c.Subjects})
