@@ -43,9 +43,9 @@ func runDemo(c *cobra.Command, duration time.Duration) error {
 		return err
 	}
 	defer stage.Close()
-	log := user.Log.Logger(os.Stderr)
-	if user.Log.Level >= zerolog.InfoLevel { // the demo tells of each failure itself
-		log = log.Level(max(user.Log.Level, zerolog.ErrorLevel))
+	log := zerolog.Nop() // the show tells of each failure itself
+	if user.Log.Level <= zerolog.DebugLevel {
+		log = user.Log.Logger(os.Stderr)
 	}
 	return serve(c.Context(), stage.Settings, stage.Flows, log, func(ctx context.Context, svc *service) error {
 		show := demo.Show{Out: c.OutOrStdout(), NC: svc.nc, Ready: svc.worker.Ready, Settings: svc.settings, For: duration}
