@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"context"
 	"math"
 	"sync"
 	"time"
 
 	"github.com/redrive-nats/redrive/flows"
+	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/events"
 	"github.com/redrive-nats/redrive/worker/internal/pull"
 	"github.com/redrive-nats/redrive/worker/internal/receivers"
@@ -13,6 +15,9 @@ import (
 )
 
 const (
+	// freshWait is how long a probe waits for a message that has not been one yet.
+	freshWait = 50 * time.Millisecond
+
 	maxShelved = 1000
 	allShelved = math.MaxInt
 )
@@ -59,6 +64,17 @@ func (b *breaker) release(n int) {
 	for ; n > 0 && len(b.shelved) > 0; n-- {
 		b.shelved[0].Release()
 		b.shelved = b.shelved[1:]
+	}
+}
+
+// reuseProbes lets an earlier probe go again when no other message turns up.
+func (s *Station) reuseProbes(ctx context.Context) {
+	for wasIdle := false; broker.Sleep(ctx, freshWait); {
+		idle := s.window.Held() == 0
+		if idle && wasIdle {
+			s.breaker.release(1)
+		}
+		wasIdle = idle && !wasIdle
 	}
 }
 

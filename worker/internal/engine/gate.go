@@ -11,9 +11,6 @@ import (
 	"github.com/redrive-nats/redrive/worker/internal/state"
 )
 
-// freshWait is how long a probe waits for a message that has not been one yet.
-const freshWait = 100 * time.Millisecond
-
 // mode is what a station pulls and whether it may send. It never changes; the
 // gate replaces it and ends its context.
 type mode struct {
@@ -66,6 +63,7 @@ func (s *Station) Apply(sw state.Switches) {
 // pull feeds the slots for as long as a mode lasts. A station waits by not
 // pulling, which spends no attempt.
 func (s *Station) pull(m *mode) {
+	var sources sync.WaitGroup
 	switch {
 	case m.paused:
 		<-m.ctx.Done()
@@ -75,13 +73,11 @@ func (s *Station) pull(m *mode) {
 			return
 		}
 		s.window.Resize(1, false)
-		again := time.AfterFunc(freshWait, func() { s.breaker.release(1) })
-		defer again.Stop()
+		sources.Go(func() { s.reuseProbes(m.ctx) })
 	default:
 		s.window.Resize(s.Flow.Concurrency, true)
 		s.breaker.release(allShelved)
 	}
-	var sources sync.WaitGroup
 	for _, in := range m.inputs {
 		sources.Go(func() {
 			in.source.Run(m.ctx, func(d *pull.Delivery) { s.enqueue(job{d, in.drive}) })

@@ -12,13 +12,13 @@ import (
 func (p *Peers) hear(r state.Replica) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_, known := p.others[r.ID]
+	last, known := p.others[r.ID]
 	if r.Leaving {
 		delete(p.others, r.ID)
 	} else {
 		p.others[r.ID] = peer{dispatches: r.Dispatches, heard: time.Now()}
 	}
-	if !known || r.Leaving {
+	if !known || r.Leaving || len(last.dispatches) != len(r.Dispatches) {
 		p.announce()
 	}
 }

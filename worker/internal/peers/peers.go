@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -32,8 +33,9 @@ type Peers struct {
 	// Apply is given each reading of the switches, one at a time.
 	Apply func(state.Switches)
 
-	reading sync.Mutex
-	subs    []*nats.Subscription
+	reading  sync.Mutex
+	subs     []*nats.Subscription
+	resigned atomic.Bool
 
 	mu      sync.Mutex
 	others  map[string]peer
@@ -75,6 +77,22 @@ func (p *Peers) Join(ctx context.Context) error {
 	return nil
 }
 
+// Resign tells the others to take over the dispatchers. What this replica reads
+// directly it keeps until Run ends, because those attempts may still be running.
+func (p *Peers) Resign() {
+	p.resigned.Store(true)
+	p.beat(p.self())
+}
+
+func (p *Peers) self() state.Replica {
+	self := p.Self
+	if p.resigned.Load() {
+		self.Dispatches = maps.Clone(self.Dispatches)
+		maps.DeleteFunc(self.Dispatches, func(_ string, dispatches bool) bool { return dispatches })
+	}
+	return self
+}
+
 // Run beats until ctx ends, and then takes its leave.
 func (p *Peers) Run(ctx context.Context) {
 	var reader sync.WaitGroup
@@ -85,7 +103,7 @@ func (p *Peers) Run(ctx context.Context) {
 		}
 	})
 	for broker.Sleep(ctx, beatEvery) {
-		p.beat(p.Self)
+		p.beat(p.self())
 		p.expire()
 	}
 	p.unsubscribe()
@@ -113,7 +131,7 @@ func (p *Peers) answer(ctx context.Context, m *nats.Msg) {
 	soon, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 	defer cancel()
 	_ = p.refresh(soon)
-	self := p.Self
+	self := p.self()
 	p.Report(&self)
 	p.mu.Lock()
 	self.Peers = slices.Collect(maps.Keys(p.others))

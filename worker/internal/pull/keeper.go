@@ -60,7 +60,7 @@ func (k *Keeper) Trouble() error {
 
 // Run works until ctx ends, which must be after the last delivery was settled.
 // It then leaves each waiting retry with the server, at its exact time.
-func (k *Keeper) Run(ctx context.Context) error {
+func (k *Keeper) Run(ctx context.Context) {
 	renew := time.NewTicker(renewEvery / 2)
 	defer renew.Stop()
 	next := time.NewTimer(time.Hour)
@@ -72,7 +72,8 @@ func (k *Keeper) Run(ctx context.Context) error {
 		case <-next.C:
 		case <-k.poke:
 		case <-ctx.Done():
-			return k.handOver()
+			k.handOver()
+			return
 		}
 		next.Reset(k.pass(time.Now()))
 	}
@@ -116,10 +117,11 @@ func (k *Keeper) pass(now time.Time) time.Duration {
 	return wait
 }
 
-func (k *Keeper) handOver() error {
+func (k *Keeper) handOver() {
 	now := time.Now()
 	k.renew(now)
 	k.mu.Lock()
+	defer k.mu.Unlock()
 	for _, d := range k.unsent {
 		if !d.over && !d.nudge {
 			k.postpone(d, now)
@@ -131,11 +133,6 @@ func (k *Keeper) handOver() error {
 			k.postpone(d, now)
 		}
 	}
-	k.mu.Unlock()
-	if !k.client.NC.IsConnected() {
-		return ErrDisconnected
-	}
-	return k.client.NC.FlushTimeout(broker.Timeout)
 }
 
 func (k *Keeper) owe(d *Delivery) {

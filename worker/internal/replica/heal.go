@@ -52,14 +52,16 @@ func (r *Replica) healOnce(ctx context.Context) error {
 			err = errors.Join(err, failed)
 		}
 	}
-	r.readLeftoverQueues(present)
-	// A new key means a new state stream, which has lost the catalog too.
-	if changed, failed := r.Acks.LoadKey(ctx); failed != nil {
-		return errors.Join(err, failed)
-	} else if changed {
-		err = errors.Join(err, r.insist(ctx, r.register))
+	for _, source := range r.readLeftoverQueues(present) {
+		err = errors.Join(err, source.Bind(ctx))
 	}
-	return err
+	// A new key means a new state stream, which has lost the catalog too.
+	changed, failed := r.Acks.LoadKey(ctx)
+	if r.unregistered = r.unregistered || changed; r.unregistered && failed == nil {
+		failed = r.register(ctx)
+		r.unregistered = failed != nil
+	}
+	return errors.Join(err, failed)
 }
 
 func (r *Replica) streamNames(ctx context.Context, opts ...jetstream.StreamListOpt) ([]string, error) {

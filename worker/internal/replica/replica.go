@@ -74,6 +74,8 @@ type Replica struct {
 	phase atomic.Pointer[error]
 	// amiss asks for a healing pass.
 	amiss chan struct{}
+	// unregistered means that the catalog has lost this replica's flows.
+	unregistered bool
 }
 
 // New builds a replica without a call to NATS.

@@ -45,10 +45,11 @@ func (r *Replica) Run(ctx context.Context) error {
 		return err
 	}
 
+	// The keeper and the beat outlast the work.
 	keeping, stopKeeping := context.WithCancel(context.WithoutCancel(ctx))
-	defer stopKeeping()
-	kept := make(chan error, 1)
-	go func() { kept <- r.keeper.Run(keeping) }()
+	var kept sync.WaitGroup
+	kept.Go(func() { r.peers.Run(keeping) })
+	kept.Go(func() { r.keeper.Run(keeping) })
 	work := r.launch()
 	r.phase.Store(nil)
 	r.Log.Info().Int("flows", len(r.flows)).Str("replica", r.peers.Self.ID).Msg("ready")
@@ -62,8 +63,9 @@ func (r *Replica) Run(ctx context.Context) error {
 	}
 	r.stop(work)
 	stopKeeping()
-	if unsent := <-kept; unsent != nil && err == nil {
-		r.Log.Warn().Err(unsent).Msg("stopped without NATS; what was under way comes back after the ack wait")
+	kept.Wait()
+	if err == nil && (!r.client.NC.IsConnected() || r.client.NC.FlushTimeout(settleGrace) != nil) {
+		r.Log.Warn().Msg("stopped without NATS; what was under way comes back after the ack wait")
 	}
 	return err
 }
@@ -75,7 +77,7 @@ func (r *Replica) launch() *sync.WaitGroup {
 			work.Go(s.Run)
 		}
 	}
-	for _, job := range append(r.jobs, r.peers.Run, r.heal, r.sweep) {
+	for _, job := range append(r.jobs, r.heal, r.sweep) {
 		work.Go(func() { job(r.shared.Pulling) })
 	}
 	return &work
@@ -85,6 +87,7 @@ func (r *Replica) stop(work *sync.WaitGroup) {
 	r.setPhase(errors.New("stopping"))
 	r.Log.Info().Msg("stopping; running attempts finish first")
 	r.stages.pulling()
+	r.peers.Resign()
 	defer time.AfterFunc(notifyGrace, r.stages.notifying).Stop()
 	defer time.AfterFunc(r.ShutdownTimeout, r.stages.sending).Stop()
 	defer time.AfterFunc(r.ShutdownTimeout+settleGrace, r.stages.settling).Stop()
