@@ -1,0 +1,166 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker/internal/layout"
+	"github.com/redrive-nats/redrive/worker/internal/queue"
+	"github.com/redrive-nats/redrive/worker/internal/state"
+)
+
+const (
+	blockedShown = 100
+	// lanesRead bounds the records that are read to learn how far lanes have
+	// come. Further lanes count the finished messages of their first segment too.
+	lanesRead = 1000
+)
+
+// load is what a consumer has before it.
+type load struct {
+	pending, unacked int
+	atCeiling        bool
+}
+
+func (l load) total() int { return l.pending + l.unacked }
+
+// load is zero for a stream or consumer that does not exist.
+func (a *Admin) load(ctx context.Context, c layout.Consumer) (load, error) {
+	stream, err := a.client.JS.Stream(ctx, c.Stream)
+	if err != nil {
+		return load{}, unlessMissing(err)
+	}
+	info, err := c.Find(ctx, stream)
+	if err != nil {
+		return load{}, unlessMissing(err)
+	}
+	limit := info.Config.MaxAckPending
+	return load{int(info.NumPending), info.NumAckPending, limit > 0 && info.NumAckPending >= limit}, nil
+}
+
+func unlessMissing(err error) error {
+	if isMissing(err) {
+		return nil
+	}
+	return err
+}
+
+// countWork fills in the messages that are not entries.
+func (a *Admin) countWork(ctx context.Context, f state.Flow, row *ReceiverStatus) error {
+	tickets, ticketsErr := a.load(ctx, a.names.TicketConsumer(f.Name, row.Receiver))
+	row.Redrives = tickets.total()
+	var waitsErr error
+	row.Waiting, waitsErr = a.state.Count(ctx, state.WaitKey(store.Key{Flow: f.Name, Receiver: row.Receiver, ID: "*"}))
+	return errors.Join(
+		ticketsErr, unlessMissing(waitsErr),
+		a.countSource(ctx, f, row), a.countQueue(ctx, f, row), a.countNotifications(ctx, f, row),
+	)
+}
+
+// countSource counts what is still in the stream that the flow reads. Until a
+// message is copied, it counts for every receiver.
+func (a *Admin) countSource(ctx context.Context, f state.Flow, row *ReceiverStatus) error {
+	if !slices.Contains(f.To, row.Receiver) {
+		return nil
+	}
+	source, err := a.load(ctx, a.names.FlowConsumer(f.Name, f.Stream, nil))
+	if f.Dispatched {
+		row.Backlog += source.total()
+	} else {
+		row.Backlog, row.InProgress, row.AtCeiling = source.pending, source.unacked, source.atCeiling
+	}
+	return err
+}
+
+// countQueue counts the copies. The consumer has one message for each unordered
+// copy and one ticket for each lane, which stays unacked while the lane is blocked.
+func (a *Admin) countQueue(ctx context.Context, f state.Flow, row *ReceiverStatus) error {
+	q := &queue.Queue{Queue: a.names.Queue(f.Name), Client: a.client}
+	lanes, err := q.Lanes(ctx, row.Receiver, "*")
+	if err != nil {
+		return unlessMissing(err)
+	}
+	work, err := a.load(ctx, q.WorkConsumer(row.Receiver))
+	if err != nil {
+		return err
+	}
+	blocked, err := a.countBlocked(ctx, row, lanes)
+	if err != nil {
+		return err
+	}
+	done, err := a.doneInLanes(ctx, q, row.Receiver)
+	unfinished, tickets := -done, len(blocked)
+	for lane, length := range lanes {
+		if !blocked[lane] {
+			unfinished, tickets = unfinished+length, tickets+1
+		}
+	}
+	unfinished = max(unfinished, 0) + max(work.total()-tickets, 0)
+	inProgress := min(max(work.unacked-len(blocked), 0), unfinished)
+	row.InProgress += inProgress
+	row.Backlog += unfinished - inProgress
+	row.AtCeiling = row.AtCeiling || work.atCeiling
+	return err
+}
+
+// countBlocked returns the set of blocked lanes.
+func (a *Admin) countBlocked(ctx context.Context, row *ReceiverStatus, lanes map[string]int) (map[string]bool, error) {
+	filter := a.names.Record(state.BlockedKey(row.Flow, row.Receiver, "*"))
+	subjects, err := a.client.Subjects(ctx, a.names.StateStream(), filter)
+	if err != nil || len(subjects) == 0 {
+		return nil, err
+	}
+	blocked := map[string]bool{}
+	for subject := range subjects {
+		lane := subject[strings.LastIndexByte(subject, '.')+1:]
+		blocked[lane] = true
+		row.Held += lanes[lane]
+	}
+	row.BlockedKeys = len(blocked)
+	records, err := a.state.Blocked(ctx, row.Flow, row.Receiver, lanesRead)
+	for _, b := range records {
+		done := min(b.Done, lanes[b.Lane])
+		if blocked[b.Lane] {
+			row.Held -= done
+		}
+		if len(row.Blocked) < blockedShown {
+			row.Blocked = append(row.Blocked, BlockedKey{b.OrderKey, b.Entry.String(), b.Since, lanes[b.Lane] - done})
+		}
+	}
+	return blocked, err
+}
+
+// doneInLanes counts the finished messages that running lanes still hold.
+func (a *Admin) doneInLanes(ctx context.Context, q *queue.Queue, receiver string) (done int, err error) {
+	type cursor struct {
+		queue.Progress
+		Blocked json.RawMessage `json:"blocked"`
+	}
+	read := 0
+	err = state.Each(ctx, a.state, q.CursorKey(receiver, "*"), func(r *state.Record[cursor]) bool {
+		if r.Value.Blocked == nil {
+			done += r.Value.Done
+		}
+		read++
+		return read < lanesRead
+	})
+	return done, err
+}
+
+func (a *Admin) countNotifications(ctx context.Context, f state.Flow, row *ReceiverStatus) error {
+	q := &queue.Queue{Queue: a.names.NotifyQueue(f.Name), Client: a.client}
+	lanes, err := q.Lanes(ctx, row.Receiver, "*")
+	if err != nil {
+		return unlessMissing(err)
+	}
+	work, err := a.load(ctx, q.WorkConsumer(row.Receiver))
+	row.Notifications = max(work.total()-len(lanes), 0)
+	for _, length := range lanes {
+		row.Notifications += length
+	}
+	return err
+}
