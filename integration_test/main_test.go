@@ -3,10 +3,16 @@
 package integration_test
 
 import (
+	"log"
 	"os"
 	"testing"
 
 	"github.com/redrive-nats/redrive/integration_test/testbed"
 )
 
-func TestMain(m *testing.M) { os.Exit(testbed.Main(m)) }
+func TestMain(m *testing.M) {
+	if path := os.Getenv(fatalWorkerVariable); path != "" {
+		log.Fatal(runFatalWorker(path))
+	}
+	os.Exit(testbed.Main(m))
+}

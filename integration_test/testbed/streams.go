@@ -2,7 +2,7 @@ package testbed
 
 import (
 	"fmt"
-	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -72,37 +72,47 @@ func (b *Bed) Consumers(name string) []*jetstream.ConsumerInfo {
 
 // AwaitIdle returns once no consumer has a message to deliver or to be
 // acknowledged. After it no further call is coming, so a test can assert that
-// something did not happen. Messages that are held or stored do not count.
+// something did not happen.
 func (b *Bed) AwaitIdle() {
+	b.t.Helper()
+	b.awaitIdle(0)
+}
+
+// AwaitHeld is AwaitIdle for when this many order keys are held. Each looks like
+// work in progress, so only time tells that nothing else is coming.
+func (b *Bed) AwaitHeld(keys int) {
+	b.t.Helper()
+	b.awaitIdle(keys)
+	Linger(time.Second)
+}
+
+func (b *Bed) awaitIdle(allowed int) {
 	b.t.Helper()
 	// Work moves from stream to stream while they are read, so two readings must agree.
 	previous := "unread"
 	Eventually(b.t, func() error {
-		progress, busy := b.activity()
+		progress, open := b.activity()
 		settled := progress == previous
 		previous = progress
-		if len(busy) > 0 || !settled {
-			return fmt.Errorf("not idle: %s", strings.Join(busy, "; "))
+		if open > allowed || !settled {
+			return fmt.Errorf("not idle:\n%s", progress)
 		}
 		return nil
 	})
 }
 
-func (b *Bed) activity() (progress string, busy []string) {
+func (b *Bed) activity() (progress string, open int) {
 	b.t.Helper()
 	for _, stream := range b.Streams() {
 		if stream.State.Consumers == 0 {
 			continue
 		}
 		for _, c := range b.Consumers(stream.Config.Name) {
-			if c.Config.AckPolicy == jetstream.AckNonePolicy {
-				continue
-			}
-			progress += fmt.Sprintln(c.Stream, c.Name, c.Delivered.Consumer)
-			if c.NumPending > 0 || c.NumAckPending > 0 {
-				busy = append(busy, fmt.Sprintf("%s/%s has %d to deliver and %d unacknowledged", c.Stream, c.Name, c.NumPending, c.NumAckPending))
+			if c.Config.AckPolicy != jetstream.AckNonePolicy {
+				open += int(c.NumPending) + c.NumAckPending
+				progress += fmt.Sprintf("%s/%s: %d delivered, %d to deliver, %d unacknowledged\n", c.Stream, c.Name, c.Delivered.Consumer, c.NumPending, c.NumAckPending)
 			}
 		}
 	}
-	return progress, busy
+	return progress, open
 }
