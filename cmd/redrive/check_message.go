@@ -92,7 +92,9 @@ func (m *sampleMessage) preview(c *cobra.Command, s settings.Settings, cfg *flow
 		return err
 	}
 	for _, d := range deliveries {
-		fmt.Fprintln(c.OutOrStdout(), harmless(describeDelivery(d)))
+		for line := range strings.Lines(describeDelivery(d) + "\n") {
+			fmt.Fprintln(c.OutOrStdout(), printable(strings.TrimRight(line, "\r\n")))
+		}
 		if d.Err != nil {
 			err = errors.New("the message would be escalated")
 		}
@@ -128,14 +130,4 @@ func describeBody(body []byte) string {
 		return strings.TrimRight(string(body), "\r\n")
 	}
 	return fmt.Sprintf("%s(%d bytes, not UTF-8)", hex.Dump(body[:min(len(body), maxDumpBytes)]), len(body))
-}
-
-// harmless keeps a payload from steering the terminal.
-func harmless(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }

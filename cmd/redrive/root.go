@@ -19,6 +19,7 @@ const (
 )
 
 func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false // the help lists them in the order of use
 	root := &cobra.Command{
 		Use:   "redrive",
 		Short: "Reliable delivery for NATS JetStream",
@@ -33,6 +34,7 @@ New here? Try: redrive demo`,
 	}
 	root.SetVersionTemplate("redrive {{.Version}}\n")
 	addGroup(root, "Deliver:", runCommand(), demoCommand(), checkCommand())
+	addGroup(root, "Operate:", operatorCommands()...)
 	root.AddCommand(versionCommand(), healthcheckCommand(), sampleReceiverCommand(), sampleCertificateCommand())
 	addCompletion(root)
 	return root
