@@ -1,6 +1,7 @@
 package flows
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -83,8 +84,11 @@ func (e *Expr) failure(err error) error {
 }
 
 func asText(value any) string {
-	if text, ok := value.(string); ok {
-		return text
+	switch v := value.(type) {
+	case string:
+		return v
+	case json.Number:
+		return v.String()
 	}
 	return string(asJSON(value))
 }

@@ -38,7 +38,7 @@ func readFile(path string) ([]byte, error) {
 }
 
 func parse(path string, data []byte, namespace string, env lookup) (*Config, error) {
-	r := &report{origin: origin{file: path, lines: map[string]int{}}, unread: map[string]bool{}}
+	r := &report{origin: origin{file: path, lines: map[string]int{}}, unread: map[string]bool{}, text: strings.Split(string(data), "\n")}
 	root := parseYAML(data, r)
 	if root == nil {
 		return nil, r.err()
@@ -64,8 +64,7 @@ func parseYAML(data []byte, r *report) *yaml.Node {
 		case errors.Is(err, io.EOF):
 			return cmp.Or(root, &yaml.Node{Kind: yaml.MappingNode, Line: 1})
 		case err != nil:
-			line, message := syntaxProblem(data, err)
-			r.addAt(line, "", message)
+			r.addSyntax(data, err)
 			return nil
 		case len(document.Content) == 0 || isNull(document.Content[0]):
 		case root != nil:
@@ -77,30 +76,30 @@ func parseYAML(data []byte, r *report) *yaml.Node {
 	}
 }
 
-// syntaxProblem does not quote the line, which may hold a secret.
-func syntaxProblem(data []byte, err error) (line int, message string) {
+// addSyntax does not quote the line, which may hold a secret.
+func (r *report) addSyntax(data []byte, err error) {
+	const invalid = "this is not valid YAML: "
 	var fault *yaml.LoadError
 	if !errors.As(err, &fault) {
-		return 1, "this is not valid YAML: " + err.Error()
+		r.addAt(1, "", invalid+err.Error())
+		return
 	}
-	if line = fault.Mark.Line; line == 0 { // A wrong byte has only an offset.
+	line, message := fault.Mark.Line, invalid+fault.Message
+	if line == 0 { // A wrong byte has only an offset.
 		line = 1 + bytes.Count(data[:min(fault.Mark.Index, len(data))], []byte("\n"))
 	}
-	message = "this is not valid YAML: " + fault.Message
 	if begun := fault.ContextMark.Line; begun > 0 && begun != line {
 		message += fmt.Sprintf(" (%s that begins on line %d)", fault.ContextMsg, begun)
 	}
-	var text string
-	if lines := strings.Split(string(data), "\n"); line <= len(lines) {
-		text = lines[line-1]
-	}
-	return line, message + "; " + syntaxAdvice(fault.Message, text)
+	r.addAt(line, "", message+"; "+syntaxAdvice(fault.Message, r.line(line)))
 }
 
 func syntaxAdvice(fault, line string) string {
 	switch {
 	case strings.Contains(fault, "UTF-"), strings.Contains(fault, "control characters"):
 		return "save the file as UTF-8 text"
+	case strings.HasPrefix(strings.TrimSpace(line), "```"):
+		return "remove the ``` lines that came along from a Markdown page"
 	case strings.Contains(fault, "anchor"):
 		return "define an anchor (&name) before its alias (*name), and put a value that begins with * in quotes"
 	case strings.Contains(fault, "escape"):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/itchyny/gojq"
 )
@@ -84,10 +85,14 @@ func (r *Receiver) Body(s *Scope) (data []byte, contentType string, err error) {
 	if ev.unlessLenient(err) != nil {
 		return nil, "", err
 	}
-	if text, isText := value.(string); isText || err != nil {
-		return []byte(validUTF8(text)), "text/plain; charset=utf-8", nil
+	text, isText := value.(string)
+	switch {
+	case !isText && err == nil:
+		return asJSON(value), "application/json", nil
+	case !utf8.ValidString(text) && !s.Lenient:
+		return nil, "", r.Map.failure(errors.New("gave text that is not UTF-8; use xpath for XML in another encoding, or @base64 for bytes"))
 	}
-	return asJSON(value), "application/json", nil
+	return []byte(validUTF8(text)), "text/plain; charset=utf-8", nil
 }
 
 // Judge asks Outcome about a response. It gives Delivered, Transient or

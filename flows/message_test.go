@@ -37,6 +37,8 @@ func TestBody(t *testing.T) {
 		data, contentType, err := (&Receiver{Map: compiled(t, source)}).Body(message(order))
 		check(t, source, contentType+" "+string(data), err, want)
 	}
+	_, _, err := (&Receiver{Map: compiled(t, ".raw")}).Body(message("K\xf6ln"))
+	check(t, "another encoding", "", err, "error: not UTF-8")
 	broken := &Scope{Data: []byte("<"), Error: "HTTP 503", Lenient: true}
 	data, _, err := (&Receiver{Map: compiled(t, `{id: .body.id, error}`)}).Body(broken)
 	check(t, "lenient", string(data), err, `{"error":"HTTP 503","id":null}`)

@@ -57,6 +57,8 @@ type origin struct {
 // report gathers problems.
 type report struct {
 	origin
+	// text is the file's lines, while it is being loaded.
+	text     []string
 	problems Problems
 	// unread holds the keys whose values were refused. What would follow from
 	// their absence is not a problem of its own.
@@ -78,10 +80,29 @@ func (r *report) addAt(line int, key, message string) {
 	p := Problem{Key: shorten(key, maxErrorText), Message: shorten(message, 2*maxErrorText)}
 	if r.file != "" {
 		p.File, p.Line = r.file, line
+		p.Message += r.invisibleCause(line)
 	}
 	if !r.full() && !slices.Contains(r.problems, p) {
 		r.problems = append(r.problems, p)
 	}
+}
+
+func (r *report) line(number int) string {
+	if number < 1 || number > len(r.text) {
+		return ""
+	}
+	return r.text[number-1]
+}
+
+// invisibleCause points out what text copied from a web page often holds. YAML
+// may only stumble over it on the next line.
+func (r *report) invisibleCause(line int) string {
+	for _, number := range []int{line, line - 1} {
+		if strings.ContainsAny(r.line(number), "\u00a0\u202f\u200b") {
+			return fmt.Sprintf(" (line %d holds a no-break or zero-width space; type a plain one)", number)
+		}
+	}
+	return ""
 }
 
 func (r *report) full() bool { return len(r.problems) >= maxProblems }

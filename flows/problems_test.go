@@ -128,6 +128,9 @@ func TestProblemsInTheFile(t *testing.T) {
 		bomb += fmt.Sprintf("x-%d: &a%[1]d {<<: [%s]}\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 9))
 	}
 	checkProblem(t, "", 1, "there is no flow")
+	checkProblem(t, "```yaml\n"+flowWith("")+"```\n", 1, "Markdown")
+	checkProblem(t, flowWith("pick: .id\u00a0// 1"), 7, "line 7 holds a no-break")
+	checkProblem(t, "flows:\n  orders:\u00a0\n    to: erp\n", 3, "line 2 holds a no-break")
 	checkProblem(t, "- a\n", 1, "found a list")
 	checkProblem(t, "flows:\n\torders: {}\n", 2, "indent with spaces")
 	checkProblem(t, "flows:\n  orders: {to: ${TO}}\n", 2, "put quotes around")

@@ -63,6 +63,8 @@ func (p *program) interpret(ev *evaluation) (value any, err error) {
 	clear(ev.fields)
 	ev.fields = slices.Grow(ev.fields[:0], len(p.fields))[:len(p.fields)]
 	ev.start(p.turns)
+	// On a large payload even a few steps can be slow, so the clock starts sooner.
+	ev.spend(0, min(len(ev.scope.Data), lightWork-workPerCheck))
 	defer func() {
 		ev.stop()
 		if cause := recover(); cause != nil {

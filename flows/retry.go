@@ -105,7 +105,7 @@ func (r *Retry) delayAfter(attempt int) time.Duration {
 	if growth >= float64(r.MaxDelay-r.Delay) {
 		return r.MaxDelay
 	}
-	return min(r.Delay+time.Duration(growth), r.MaxDelay)
+	return min(r.Delay+time.Duration(growth).Round(time.Millisecond), r.MaxDelay)
 }
 
 // Step is one attempt in a Timetable.

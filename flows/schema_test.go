@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -49,7 +49,7 @@ func TestTheSchemaAndTheReferenceHaveEveryKey(t *testing.T) {
 			t.Errorf("%s: the schema has %v, want %v", section, got, want)
 		}
 		for _, key := range keysOf(section) {
-			if !strings.Contains(reference, "`"+key+"`") && !strings.Contains(reference, "."+key+"`") {
+			if !regexp.MustCompile("[`.]" + key + "[`.]").MatchString(reference) {
 				t.Errorf("the reference lacks %s of %s", key, section)
 			}
 		}
