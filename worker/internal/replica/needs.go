@@ -149,6 +149,12 @@ func (s *Settings) permissions(n layout.Names, streams []Stream, inbox string) (
 			publish = append(publish, api+"$KV."+bucket+".>")
 		}
 	}
+	// A server inside the domain strips it from a subject before it checks permissions.
+	for _, subject := range publish {
+		if operation, ok := strings.CutPrefix(subject, api); ok && !strings.HasPrefix(operation, "$KV.") {
+			publish = append(publish, broker.APIPrefix("")+operation)
+		}
+	}
 	publish = append(publish, "$O."+s.Namespace+"_payloads.>")
 	for _, r := range s.Config.Receivers {
 		if r.NATS != nil {

@@ -92,6 +92,7 @@ func (r *Replica) stop(work *sync.WaitGroup) {
 	defer time.AfterFunc(r.ShutdownTimeout, r.stages.sending).Stop()
 	defer time.AfterFunc(r.ShutdownTimeout+settleGrace, r.stages.settling).Stop()
 	work.Wait()
+	r.writeActivity()
 	r.setPhase(errors.New("stopped"))
 }
 
