@@ -3,17 +3,20 @@ package metrics
 
 import (
 	"errors"
-	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/redrive-nats/redrive/flows"
+	"github.com/redrive-nats/redrive/worker/internal/metrics/activity"
 )
 
 // Metrics holds a worker's instruments.
 type Metrics struct {
 	attempts, escalations, refusals, badAcks *prometheus.CounterVec
 	attemptTime, deliveryTime                *prometheus.HistogramVec
+
+	meters []*Meter
+	// unsent is a report that may not have reached NATS.
+	unsent *activity.Report
 }
 
 // New returns instruments that no registry shows yet.
@@ -45,40 +48,3 @@ func (m *Metrics) Register(r prometheus.Registerer) (err error) {
 
 // BadAck counts an acknowledgment that was ignored.
 func (m *Metrics) BadAck(cause string) { m.badAcks.WithLabelValues(cause).Inc() }
-
-// Meter is the instruments of one flow and receiver, with their labels resolved.
-type Meter struct {
-	attempts                  map[flows.Outcome]prometheus.Counter
-	escalations, refusals     prometheus.Counter
-	attemptTime, deliveryTime prometheus.Observer
-}
-
-// Meter returns the instruments of a flow's receiver.
-func (m *Metrics) Meter(flow, receiver string) *Meter {
-	attempts := map[flows.Outcome]prometheus.Counter{}
-	for _, o := range []flows.Outcome{flows.Delivered, flows.Deferred, flows.Transient, flows.Permanent} {
-		attempts[o] = m.attempts.WithLabelValues(flow, receiver, o.String())
-	}
-	return &Meter{
-		attempts:    attempts,
-		escalations: m.escalations.WithLabelValues(flow, receiver), refusals: m.refusals.WithLabelValues(flow, receiver),
-		attemptTime: m.attemptTime.WithLabelValues(flow, receiver), deliveryTime: m.deliveryTime.WithLabelValues(flow, receiver),
-	}
-}
-
-// Attempted counts an attempt.
-func (m *Meter) Attempted(o flows.Outcome, took time.Duration) {
-	m.attempts[o].Inc()
-	m.attemptTime.Observe(took.Seconds())
-}
-
-// Completed counts a message that is done for good.
-func (m *Meter) Completed(published time.Time) {
-	m.deliveryTime.Observe(time.Since(published).Seconds())
-}
-
-// Escalated counts a new entry.
-func (m *Meter) Escalated() { m.escalations.Inc() }
-
-// StoreRefused counts a failed write to the data store.
-func (m *Meter) StoreRefused() { m.refusals.Inc() }
