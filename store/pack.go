@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"time"
 )
@@ -32,8 +33,8 @@ type packed struct {
 	started time.Time
 }
 
-// pack moves parts into objects until the value fits: the payload, the edited
-// payload, and at last the rest. Objects of the previous revision are used again.
+// pack moves parts into objects until the value fits: the larger payload, the
+// other, and at last the rest. Objects of the previous revision are used again.
 func (s *Store) pack(e *Entry, buffer line, room int) packed {
 	p := packed{value: buffer, names: objectNames{payload: e.stored.objects.payload}}
 	if e.Edits == e.stored.edits {
@@ -46,13 +47,20 @@ func (s *Store) pack(e *Entry, buffer line, room int) packed {
 	if fits() {
 		return p
 	}
-	if p.names.payload == "" {
-		if p.names.payload = p.add(s.objectPrefix(e.Key), e.Payload); fits() {
-			return p
-		}
+	parts := []struct {
+		name *string
+		data []byte
+	}{{&p.names.payload, e.Payload}, {&p.names.edited, e.Edited}}
+	if e.Edits == 0 {
+		parts = parts[:1]
+	} else if len(e.Edited) > len(e.Payload) {
+		slices.Reverse(parts)
 	}
-	if p.names.edited == "" && e.Edits > 0 {
-		if p.names.edited = p.add(s.objectPrefix(e.Key), e.Edited); fits() {
+	for _, part := range parts {
+		if *part.name != "" {
+			continue
+		}
+		if *part.name = p.add(s.objectPrefix(e.Key), part.data); fits() {
 			return p
 		}
 	}

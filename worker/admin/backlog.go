@@ -2,22 +2,13 @@ package admin
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/redrive-nats/redrive/store"
 	"github.com/redrive-nats/redrive/worker/internal/layout"
 	"github.com/redrive-nats/redrive/worker/internal/queue"
 	"github.com/redrive-nats/redrive/worker/internal/state"
-)
-
-const (
-	blockedShown = 100
-	// lanesRead bounds the records that are read to learn how far lanes have
-	// come. Further lanes count the finished messages of their first segment too.
-	lanesRead = 1000
 )
 
 // load is what a consumer has before it.
@@ -92,7 +83,7 @@ func (a *Admin) countQueue(ctx context.Context, f state.Flow, row *ReceiverStatu
 	if err != nil {
 		return err
 	}
-	done, err := a.doneInLanes(ctx, q, row.Receiver)
+	done, err := a.doneInLanes(ctx, q, row.Receiver, lanes, blocked)
 	unfinished, tickets := -done, len(blocked)
 	for lane, length := range lanes {
 		if !blocked[lane] {
@@ -105,50 +96,6 @@ func (a *Admin) countQueue(ctx context.Context, f state.Flow, row *ReceiverStatu
 	row.Backlog += unfinished - inProgress
 	row.AtCeiling = row.AtCeiling || work.atCeiling
 	return err
-}
-
-// countBlocked returns the set of blocked lanes.
-func (a *Admin) countBlocked(ctx context.Context, row *ReceiverStatus, lanes map[string]int) (map[string]bool, error) {
-	filter := a.names.Record(state.BlockedKey(row.Flow, row.Receiver, "*"))
-	subjects, err := a.client.Subjects(ctx, a.names.StateStream(), filter)
-	if err != nil || len(subjects) == 0 {
-		return nil, err
-	}
-	blocked := map[string]bool{}
-	for subject := range subjects {
-		lane := subject[strings.LastIndexByte(subject, '.')+1:]
-		blocked[lane] = true
-		row.Held += lanes[lane]
-	}
-	row.BlockedKeys = len(blocked)
-	records, err := a.state.Blocked(ctx, row.Flow, row.Receiver, lanesRead)
-	for _, b := range records {
-		done := min(b.Done, lanes[b.Lane])
-		if blocked[b.Lane] {
-			row.Held -= done
-		}
-		if len(row.Blocked) < blockedShown {
-			row.Blocked = append(row.Blocked, BlockedKey{b.OrderKey, b.Entry.String(), b.Since, lanes[b.Lane] - done})
-		}
-	}
-	return blocked, err
-}
-
-// doneInLanes counts the finished messages that running lanes still hold.
-func (a *Admin) doneInLanes(ctx context.Context, q *queue.Queue, receiver string) (done int, err error) {
-	type cursor struct {
-		queue.Progress
-		Blocked json.RawMessage `json:"blocked"`
-	}
-	read := 0
-	err = state.Each(ctx, a.state, q.CursorKey(receiver, "*"), func(r *state.Record[cursor]) bool {
-		if r.Value.Blocked == nil {
-			done += r.Value.Done
-		}
-		read++
-		return read < lanesRead
-	})
-	return done, err
 }
 
 func (a *Admin) countNotifications(ctx context.Context, f state.Flow, row *ReceiverStatus) error {
