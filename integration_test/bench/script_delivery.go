@@ -131,7 +131,7 @@ func (r *run) idle() error {
 		return err
 	}
 	readyIn, before := time.Since(start), cpuTime(r.consumers)
-	span := max(time.Duration(10*min(r.bench.scale, 1)), 1) * time.Second
+	span := time.Duration(min(max(10*r.bench.scale, 1), 10) * float64(time.Second))
 	if err := r.sleep(span); err != nil {
 		return err
 	}
