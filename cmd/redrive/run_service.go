@@ -12,10 +12,12 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/redrive-nats/redrive/cmd/internal/embedded"
+	"github.com/redrive-nats/redrive/cmd/internal/monitor"
 	"github.com/redrive-nats/redrive/cmd/internal/settings"
 	"github.com/redrive-nats/redrive/cmd/internal/web"
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/worker"
+	"github.com/redrive-nats/redrive/worker/admin"
 )
 
 // natsPatience is how long a starting worker waits for a server to answer.
@@ -64,9 +66,22 @@ func (s *service) start(ctx context.Context, cfg *flows.Config) error {
 	if s.worker, err = worker.New(s.nc, cfg, append(options, tracing...)...); err != nil {
 		return err
 	}
-	if s.web != nil {
-		s.web.Mount(web.Routes{Ready: s.worker.Ready, Metrics: metrics, Acknowledgments: s.worker.Acknowledgments()})
+	return s.mount(metrics)
+}
+
+func (s *service) mount(metrics prometheus.Gatherer) error {
+	if s.web == nil {
+		return nil
 	}
+	a, err := admin.New(s.nc, admin.Options{Namespace: s.settings.Namespace, Domain: s.settings.Domain})
+	if err != nil {
+		return err
+	}
+	m := monitor.New(a, monitor.Options{
+		Token: s.settings.HTTP.Token, Addr: s.web.Addr(), Namespace: s.settings.Namespace, Version: buildVersion(), Log: s.log,
+	})
+	s.onClose(m.Close)
+	s.web.Mount(web.Routes{Ready: s.worker.Ready, Metrics: metrics, Acknowledgments: s.worker.Acknowledgments(), Monitor: m})
 	return nil
 }
 

@@ -1,0 +1,201 @@
+package monitor
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/redrive-nats/redrive/worker/admin"
+)
+
+var stageNames = map[admin.Stage]string{
+	admin.StageEscalated: "Escalated", admin.StageRetrying: "Retrying", admin.StageWaiting: "Awaiting acknowledgment",
+	admin.StageHeld: "Held", admin.StageCompleted: "Completed", admin.StageDiscarded: "Discarded",
+}
+
+// listView is a list of messages or of groups, with its filter.
+type listView struct {
+	query
+	Path  string
+	Stage admin.Stage
+	// Problem says what is wrong with the filter.
+	Problem    string
+	Messages   []admin.Summary
+	Groups     []admin.Group
+	Unreadable int
+	next       string
+	status     *admin.Status
+}
+
+func (m *Monitor) messagesPage(w http.ResponseWriter, r *http.Request) error {
+	p := page{template: "messages", Title: "Messages", Section: "messages"}
+	return m.list(w, r, p, filtersAnd("status", "limit", "cursor"), func(v *listView) error {
+		list, err := m.apiMessages(r, v.query)
+		v.Messages, v.next, v.Unreadable = list.Messages, list.Next, list.Unreadable
+		return err
+	})
+}
+
+func (m *Monitor) groupsPage(w http.ResponseWriter, r *http.Request) error {
+	allowScan(w)
+	p := page{template: "groups", Title: "Failure groups", Section: "groups"}
+	return m.list(w, r, p, filtersAnd("limit", "cursor"), func(v *listView) error {
+		list, err := m.apiGroups(r, v.query)
+		v.Groups, v.next = list.Groups, list.Next
+		return err
+	})
+}
+
+// list shows a bad filter in its form, where it can be mended.
+func (m *Monitor) list(w http.ResponseWriter, r *http.Request, p page, known []string, fill func(*listView) error) (err error) {
+	if tidy(w, r) {
+		return nil
+	}
+	v := &listView{Path: p.template}
+	if v.query, err = parseQuery(r.URL.RawQuery, known); err == nil {
+		err = fill(v)
+	}
+	if err != nil {
+		if p.status = statusOf(r, err); p.status != http.StatusBadRequest {
+			return err
+		}
+		v.Problem, v.query = err.Error(), query{r.URL.Query()}.only(known...)
+	}
+	l, _ := v.listing() // its error is the Problem
+	v.Stage, v.status, p.View = l.stage, m.lookout.Glance(glancePatience), v
+	return m.render(w, r, p)
+}
+
+type tab struct {
+	Name, Link string
+	// Count is negative where none is known.
+	Count   int
+	Current bool
+}
+
+// Tabs keep the filters that mean something under the other status.
+func (v *listView) Tabs() []tab {
+	t := totals{Escalated: -1, Retrying: -1, Waiting: -1, Held: -1}
+	if v.status != nil {
+		t = totalOf(v.rows(v.Get("flow"), v.Get("receiver"))...)
+	}
+	one := func(stage admin.Stage, count int) tab {
+		return tab{stageNames[stage], v.only(stageFilters[stage]...).with("status", string(stage)).on("messages"), count, stage == v.Stage}
+	}
+	return []tab{
+		one(admin.StageEscalated, t.Escalated), one(admin.StageRetrying, t.Retrying), one(admin.StageWaiting, t.Waiting),
+		one(admin.StageHeld, t.Held), one(admin.StageCompleted, -1), one(admin.StageDiscarded, -1),
+	}
+}
+
+func (v *listView) rows(flow, receiver string) []*admin.ReceiverStatus {
+	if v.status == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(v.status.Receivers), func(r *admin.ReceiverStatus) bool {
+		return flow != "" && r.Flow != flow || receiver != "" && r.Receiver != receiver
+	})
+}
+
+// field is one input of the filter form.
+type field struct {
+	Name, Label, Value, Example string
+	Suggestions                 []string
+}
+
+func (v *listView) Fields() (shown []field) {
+	var flows, receivers []string
+	for _, r := range v.rows("", "") {
+		if r.Flow != admin.Other {
+			flows, receivers = append(flows, r.Flow), append(receivers, r.Receiver)
+		}
+	}
+	slices.Sort(receivers)
+	times := []string{"15m", "1h", "24h", "7d"}
+	for _, f := range []field{
+		{Name: "flow", Label: "Flow", Suggestions: slices.Compact(flows)},
+		{Name: "receiver", Label: "Receiver", Suggestions: slices.Compact(receivers)},
+		{Name: "reason", Label: "Reason", Example: "http_5xx, timeout", Suggestions: admin.Reasons()},
+		{Name: "custom_status", Label: "Custom status"},
+		{Name: "conversation", Label: "Conversation id"},
+		{Name: "order_key", Label: "Order key"},
+		{Name: "since", Label: "Since", Example: "2h or 2027-01-02", Suggestions: times},
+		{Name: "until", Label: "Until", Example: "15m or 2027-01-02", Suggestions: times},
+		{Name: "error", Label: "Text in the error"},
+		{Name: "contains", Label: "Text in the payload"},
+	} {
+		if f.Value = strings.Join(v.Values[f.Name], ","); slices.Contains(stageFilters[v.Stage], f.Name) {
+			shown = append(shown, f)
+		}
+	}
+	return shown
+}
+
+func (v *listView) filter() query { return v.only(filters...) }
+
+// Chips lists the filters in force, each with the link that drops it.
+func (v *listView) Chips() (chips []chip) {
+	for _, c := range describe(v.filter()) {
+		c.Link = v.with(c.name, "").with("cursor", "").on(v.Path)
+		chips = append(chips, c)
+	}
+	return chips
+}
+
+func (v *listView) Filtered() bool        { return len(v.filter().Values) > 0 }
+func (v *listView) Unfiltered() string    { return v.only("status").on(v.Path) }
+func (v *listView) On(path string) string { return v.filter().on(path) }
+func (v *listView) First() string         { return v.with("cursor", "").on(v.Path) }
+
+func (v *listView) Next() string {
+	if v.next == "" {
+		return ""
+	}
+	return v.with("cursor", v.next).on(v.Path)
+}
+
+// All leads to an action on all that the filter matches.
+func (v *listView) All(action string) string {
+	if v.Filtered() {
+		return v.On(action)
+	}
+	return action + "?all=true"
+}
+
+// Of leads to a group's entries. A filter knows no masked digits, so it takes the
+// longest part of the error that has none.
+func (v *listView) Of(g admin.Group, path string) string {
+	q := v.filter().with("flow", g.Flow).with("receiver", g.Receiver)
+	if new(admin.Selection).Set("reason", string(g.Reason)) == nil {
+		q = q.with("reason", string(g.Reason))
+	}
+	if g.CustomStatus != admin.Other {
+		q = q.with("custom_status", g.CustomStatus)
+	}
+	if g.Error != admin.Other && !q.Has("error") {
+		q = q.with("error", slices.MaxFunc(strings.Split(g.Error, "#"), func(a, b string) int { return len(a) - len(b) }))
+	}
+	return q.on(path)
+}
+
+// chip is a filter in words.
+type chip struct{ name, Label, Value, Link string }
+
+func describe(q query) (chips []chip) {
+	for _, name := range filtersAnd("limit") {
+		if q.Has(name) {
+			chips = append(chips, chip{name: name, Label: strings.ReplaceAll(name, "_", " "), Value: strings.Join(q.Values[name], ", ")})
+		}
+	}
+	return chips
+}
+
+func find(w http.ResponseWriter, r *http.Request) error {
+	if id := strings.TrimSpace(r.URL.Query().Get("id")); id != "" {
+		redirect(w, r, "messages/"+url.PathEscape(id))
+	} else {
+		redirect(w, r, "messages")
+	}
+	return nil
+}
