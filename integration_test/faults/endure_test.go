@@ -74,6 +74,7 @@ func (r *run) conclude() {
 		r.t.Errorf("the work has not drained after %v: %v", patience, err)
 	}
 	drained := time.Now()
+	r.checkNothingStays()
 	remains := r.remains()
 	violations := r.ledger.Audit(remains)
 	counts := map[Kind]int{}

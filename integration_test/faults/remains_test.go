@@ -131,35 +131,3 @@ func (r *run) streamInfo(name string, opts ...jetstream.StreamInfoOpt) (*jetstre
 	}
 	return s.Info(ctx, opts...)
 }
-
-// leftovers counts the messages of all streams that no age limit empties, by
-// stream, or by kind of record where a stream has several kinds.
-func (r *run) leftovers() map[string]int {
-	counts := map[string]int{}
-	for _, stream := range r.streams() {
-		r.await(stream+" is counted", func() error {
-			info, err := r.streamInfo(stream)
-			if err != nil || info.Config.MaxAge > 0 {
-				return err
-			}
-			if info, err = r.streamInfo(stream, jetstream.WithSubjectFilter(">")); err != nil {
-				return err
-			}
-			for subject, n := range info.State.Subjects {
-				counts[kindOf(stream, subject)] += int(n)
-			}
-			return nil
-		})
-	}
-	return counts
-}
-
-func kindOf(stream, subject string) string {
-	switch tokens := strings.Split(subject, "."); tokens[1] {
-	case "_state":
-		return "state." + tokens[2]
-	case "_queue":
-		return "queue." + tokens[3]
-	}
-	return stream
-}

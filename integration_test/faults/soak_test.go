@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 const samples = 30
@@ -24,12 +22,6 @@ var gauges = map[string]float64{
 	"go_memstats_next_gc_bytes":     12 << 20,
 	"process_resident_memory_bytes": 32 << 20,
 }
-
-// expiring are the records that outlive their message, and for how long.
-var expiring = map[string]time.Duration{"state.settled": 2 * time.Minute, "state.claim": 9 * time.Second}
-
-// fixed are the records whose number the flow file decides.
-var fixed = []string{"state.activity", "state.flow", "state.timer", "state.token-key", "queue.position"}
 
 // series is one thing's samples.
 type series struct {
@@ -58,7 +50,6 @@ func (r *run) soak() {
 		}
 	})
 	r.conclude()
-	r.checkNothingStays()
 	var rows []string
 	for _, name := range slices.Sorted(maps.Keys(w)) {
 		middle, last, level := Trend(w[name].values, w[name].slack)
@@ -107,30 +98,4 @@ func (r *run) sampleStreams(w watch, sample int) {
 		}
 		return err
 	})
-}
-
-// checkNothingStays requires a drained installation to hold only a few records
-// per flow, and records that are about to expire.
-func (r *run) checkNothingStays() {
-	if err := r.poll(func() error {
-		left := r.leftovers()
-		maps.DeleteFunc(left, func(name string, n int) bool {
-			return slices.Contains(fixed, name) && n <= len(r.flows) || expiring[name] > 0 && r.expires(name)
-		})
-		return unless(len(left) == 0, "%s", tally(left))
-	}); err != nil {
-		r.t.Errorf("still in the streams %v after the last message: %v", patience, err)
-	}
-}
-
-// expires reports whether the oldest record of a kind is within its lifetime.
-func (r *run) expires(kind string) bool {
-	ctx, cancel := r.call()
-	defer cancel()
-	s, err := r.js.Stream(ctx, stateStream)
-	if err != nil {
-		return false
-	}
-	oldest, err := s.GetMsg(ctx, 1, jetstream.WithGetMsgSubject("redrive._"+kind+".>"))
-	return err == nil && oldest.Header.Get(jetstream.MsgTTLHeader) != "" && time.Since(oldest.Time) < expiring[kind]+5*time.Second
 }

@@ -1,0 +1,88 @@
+//go:build faults
+
+package faults
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// expiring are the records that outlive their message, and for how long.
+var expiring = map[string]time.Duration{"state.settled": 2 * time.Minute, "state.claim": 9 * time.Second}
+
+// fixed are the records of which there is at most one per flow or worker.
+var fixed = []string{"state.activity", "state.flow", "state.timer", "state.token-key"}
+
+// leftovers counts the messages of all streams that no age limit empties, by
+// stream, or by kind of record where a stream has several kinds.
+func (r *run) leftovers() map[string]int {
+	counts := map[string]int{}
+	for _, stream := range r.streams() {
+		r.await(stream+" is counted", func() error {
+			info, err := r.streamInfo(stream)
+			if err != nil || info.Config.MaxAge > 0 {
+				return err
+			}
+			if info, err = r.streamInfo(stream, jetstream.WithSubjectFilter(">")); err != nil {
+				return err
+			}
+			for subject, n := range info.State.Subjects {
+				counts[kindOf(stream, subject)] += int(n)
+			}
+			return nil
+		})
+	}
+	return counts
+}
+
+func kindOf(stream, subject string) string {
+	switch tokens := strings.Split(subject, "."); tokens[1] {
+	case "_state":
+		return "state." + tokens[2]
+	case "_queue":
+		return "queue." + tokens[3]
+	}
+	return stream
+}
+
+// checkNothingStays requires a drained installation to hold no work, and no
+// record that would stay for ever. Audit judges the data store.
+func (r *run) checkNothingStays() {
+	if err := r.poll(func() error {
+		left := r.leftovers()
+		maps.DeleteFunc(left, r.mayStay)
+		return unless(len(left) == 0, "%s", tally(left))
+	}); err != nil {
+		r.t.Errorf("still in the streams %v after the last message: %v", patience, err)
+	}
+}
+
+func (r *run) mayStay(kind string, count int) bool {
+	switch {
+	case kind == "KV_"+bucket:
+		return true
+	case kind == "state.note": // a fault can orphan one
+		return len(r.strikes) > 0 && r.expires(kind, 30*24*time.Hour)
+	case expiring[kind] > 0:
+		return r.expires(kind, expiring[kind])
+	case kind == "queue.position": // a fault can lose the deletion of the one before
+		return count <= len(r.flows)*(1+len(r.strikes))
+	}
+	return slices.Contains(fixed, kind) && count <= max(len(r.flows), workers)
+}
+
+// expires reports whether the oldest record of a kind is within its lifetime.
+func (r *run) expires(kind string, life time.Duration) bool {
+	ctx, cancel := r.call()
+	defer cancel()
+	s, err := r.js.Stream(ctx, stateStream)
+	if err != nil {
+		return false
+	}
+	oldest, err := s.GetMsg(ctx, 1, jetstream.WithGetMsgSubject("redrive._"+kind+".>"))
+	return err == nil && oldest.Header.Get(jetstream.MsgTTLHeader) != "" && time.Since(oldest.Time) < life+5*time.Second
+}
