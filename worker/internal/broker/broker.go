@@ -33,6 +33,7 @@ const (
 	codeSequenceNotFound jetstream.ErrorCode = 10043
 	codeDeleteFailed     jetstream.ErrorCode = 10057
 	codeStoreFailed      jetstream.ErrorCode = 10077
+	codeIDInFlight       jetstream.ErrorCode = 10158
 	codeWriteInFlight    jetstream.ErrorCode = 10164
 )
 
@@ -120,20 +121,12 @@ func (c *Client) Delete(ctx context.Context, stream string, seq uint64) error {
 	return err
 }
 
-// Discard is Delete without waiting, for a message that does no harm if it stays.
-func (c *Client) Discard(stream string, seq uint64) {
-	// The server ignores a request with no reply subject.
-	_ = c.NC.PublishRequest(c.api+"STREAM.MSG.DELETE."+stream, c.NC.NewInbox(), fmt.Appendf(nil, `{"seq":%d,"no_erase":true}`, seq))
-}
-
 // Publish stores a message and returns its sequence.
 func (c *Client) Publish(ctx context.Context, m *nats.Msg) (uint64, error) {
 	var backoff Backoff
 	for tries := 1; ; tries++ {
 		r, err := c.call(ctx, m)
-		// A cluster refuses a guarded write while another to its subject is still
-		// being applied, even one that it has confirmed. That decides nothing yet.
-		if !hasCode(err, codeWriteInFlight) || tries == 5 || !backoff.Wait(ctx) {
+		if !inFlight(err) || tries == 5 || !backoff.Wait(ctx) {
 			return r.Seq, err
 		}
 	}
@@ -143,6 +136,18 @@ func (c *Client) Publish(ctx context.Context, m *nats.Msg) (uint64, error) {
 // newest message has this sequence, with zero for none. Otherwise it gives ErrConflict.
 func Expect(seq uint64) nats.Header {
 	return nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(seq, 10)}}
+}
+
+// Replace is Expect for a message that also removes those before it on its subject.
+//
+// It does so by rollup. What a stream's per-subject limit removes leaves no
+// tombstone on disk, and comes back after a server's crash if its successor is gone.
+func Replace(seq uint64) nats.Header {
+	h := Expect(seq)
+	if seq != 0 {
+		h[jetstream.MsgRollup] = []string{jetstream.MsgRollupSubject}
+	}
+	return h
 }
 
 // Subjects counts a stream's messages by subject, within a filter.

@@ -32,6 +32,10 @@ func IsSubjectFull(err error) bool {
 	return hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "per subject")
 }
 
+// inFlight reports whether a cluster refused a write because another to its
+// subject, or with its id, is still being applied. That decides nothing yet.
+func inFlight(err error) bool { return hasCode(err, codeWriteInFlight) || hasCode(err, codeIDInFlight) }
+
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	var e *jetstream.APIError
 	return errors.As(err, &e) && e.ErrorCode == code
@@ -42,7 +46,7 @@ func hasCode(err error, code jetstream.ErrorCode) bool {
 func IsRefusal(err error) bool {
 	var e *jetstream.APIError
 	if errors.As(err, &e) {
-		return e.ErrorCode != codeUnavailable && e.ErrorCode != codeWriteInFlight
+		return e.ErrorCode != codeUnavailable && !inFlight(err)
 	}
 	return errors.Is(err, nats.ErrMaxPayload)
 }

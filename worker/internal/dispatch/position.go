@@ -98,12 +98,9 @@ func (p *position) commit(ctx context.Context, q *queue.Queue, batch *queue.Batc
 	if err != nil {
 		return err
 	}
-	revision, err := batch.Commit(ctx, &nats.Msg{Subject: p.subject, Header: broker.Expect(p.revision), Data: data})
+	revision, err := batch.Commit(ctx, &nats.Msg{Subject: p.subject, Header: broker.Replace(p.revision), Data: data})
 	if err != nil {
 		return err
-	}
-	if p.revision != 0 {
-		q.Client.Discard(q.Stream, p.revision)
 	}
 	p.revision = revision
 	return nil

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -64,19 +63,6 @@ func (s *Station) watch(t *task) (func(), error) {
 			s.log.Warn().Err(err).Str("id", t.key.ID).Msg("cannot clear a message of causing a crash")
 		}
 	}, nil
-}
-
-// countLost says how many of a message's deliveries since its last failed attempt
-// ended in silence. Only the crash guard needs to know.
-func (s *Station) countLost(t *task) error {
-	if !s.Receiver.Handler || !t.seen || t.attempt <= suspectAfter {
-		return nil
-	}
-	return s.persist("read the event log", func(ctx context.Context) error {
-		failed, err := s.history().LastFailed(ctx, t.key)
-		t.lost = t.attempt - 1 - failed
-		return err
-	})
 }
 
 func crashed(t *task) failure {

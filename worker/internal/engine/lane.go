@@ -54,12 +54,15 @@ type laneRun struct {
 func (s *Station) lane(q *queue.Queue, d *pull.Delivery, ticket queue.Ticket) next {
 	r := &laneRun{Station: s, queue: q, name: ticket.Lane, ticket: d}
 	r.record = state.Blank[cursor](s.State, q.CursorKey(s.name, ticket.Lane))
-	for {
-		if err := s.persist("read a lane", r.record.Reload); err != nil {
-			return s.giveUp(err)
-		}
-		if n, ok := r.standBack(ticket.Wake); ok {
-			return n
+	// A new ticket most often finds its lane free, so it tries before it looks.
+	for look := d.Count > 1; ; look = true {
+		if look {
+			if err := s.persist("read a lane", r.record.Reload); err != nil {
+				return s.giveUp(err)
+			}
+			if n, ok := r.standBack(ticket.Wake); ok {
+				return n
+			}
 		}
 		resumed := r.record.Revision != 0
 		if err := r.take(); errors.Is(err, broker.ErrConflict) {
@@ -77,12 +80,6 @@ func (r *laneRun) standBack(wake bool) (next, bool) {
 	c, now := &r.record.Value, time.Now()
 	mine := c.Owner == r.ticket.Seq
 	switch {
-	case r.record.Revision == 0:
-		segment, err := r.first()
-		if err != nil {
-			return r.giveUp(err), true
-		}
-		return next{kind: completed}, segment == nil
 	case c.Until.After(now) && (mine || wake):
 		return next{kind: parked, after: min(c.Until.Sub(now), claimWait)}, true
 	case c.Until.After(now):

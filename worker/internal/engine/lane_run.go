@@ -58,7 +58,7 @@ func (r *laneRun) run(resumed bool) next {
 
 func (r *laneRun) task(m queue.Message, resumed bool) *task {
 	return &task{
-		key: r.key(m.ID), msg: m, attempt: r.at.Attempts + 1, seen: resumed || m.Again, lost: r.at.Lost,
+		key: r.key(m.ID), msg: m, attempt: r.at.Attempts + 1, seen: resumed, lost: r.at.Lost,
 		reply: r.ticket.Reply, lease: r.lease, memo: r.at.memo,
 		remember: func(m memo) error {
 			r.at.memo = m
@@ -70,6 +70,12 @@ func (r *laneRun) task(m queue.Message, resumed bool) *task {
 // step advances the lane's first message and moves the working copy along.
 func (r *laneRun) step(t *task, length int) next {
 	n, ok := r.resolve(r.queue, &t.msg)
+	if ok && t.msg.Again {
+		t.seen = true
+		if _, err := r.catchUp(t); err != nil {
+			return r.giveUp(err)
+		}
+	}
 	if ok {
 		n = r.advance(t)
 	}

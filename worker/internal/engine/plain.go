@@ -55,11 +55,26 @@ func (s *Station) plain(d *pull.Delivery, t *task) next {
 	t.seen = !d.Plain || t.msg.Again
 	return s.noted(d, t, "note.", func(skipped int) next {
 		t.attempt = max(int(d.Count)-skipped, 1) //nolint:gosec // a count of deliveries
-		if err := s.countLost(t); err != nil {
-			return s.giveUp(err)
+		if t.msg.Again || (s.Receiver.Handler && t.seen && t.attempt > suspectAfter) {
+			failed, err := s.catchUp(t)
+			if err != nil {
+				return s.giveUp(err)
+			}
+			t.lost = t.attempt - 1 - failed // the deliveries since then ended in silence
 		}
 		return s.advance(t)
 	})
+}
+
+// catchUp returns the number of a task's last failed attempt, and counts on from
+// there if that was made before the message was copied.
+func (s *Station) catchUp(t *task) (failed int, err error) {
+	err = s.persist("read the event log", func(ctx context.Context) error {
+		failed, err = s.history().LastFailed(ctx, t.key)
+		return err
+	})
+	t.attempt = max(t.attempt, failed+1)
+	return failed, err
 }
 
 // noted runs work with the delivery's note at hand, and settles the delivery.

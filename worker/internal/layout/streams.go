@@ -27,7 +27,8 @@ func (n Names) Shared() []jetstream.StreamConfig {
 	return []jetstream.StreamConfig{
 		{
 			Name: n.StateStream(), Description: "Redrive's working state", Subjects: []string{n.Record(">")},
-			MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowMsgTTL: true,
+			// No per-subject limit; see broker.Replace.
+			AllowRollup: true, Discard: jetstream.DiscardNew, AllowMsgTTL: true,
 		},
 		n.TicketQueue(),
 		{
@@ -73,7 +74,7 @@ func (n Names) Replies(receiver string, subjects []string) jetstream.StreamConfi
 // dispatcher keeps to the flow's limit instead.
 func (q Queue) Config() jetstream.StreamConfig {
 	c := workQueue(q.Stream, "Work in progress of the flow "+q.Flow, q.prefix+">")
-	c.AllowAtomicPublish = true
+	c.AllowAtomicPublish, c.AllowRollup = true, true
 	return c
 }
 

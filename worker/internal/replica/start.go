@@ -42,9 +42,15 @@ func (r *Replica) start(ctx context.Context) error {
 
 func (r *Replica) insist(ctx context.Context, step func(context.Context) error) error {
 	log := sampled(r.Log)
+	// Each kind of failure has its own clock, so that silence does not use up a refusal's.
+	first := map[time.Duration]time.Time{}
 	for backoff, began := (broker.Backoff{}), time.Now(); ; {
 		err := step(ctx)
-		if err == nil || time.Since(began) >= patience(err) || r.client.NC.IsClosed() {
+		limit := patience(err)
+		if first[limit].IsZero() {
+			first[limit] = time.Now()
+		}
+		if err == nil || time.Since(first[limit]) >= limit || r.client.NC.IsClosed() {
 			return err
 		}
 		r.setPhase(fmt.Errorf("starting: %w", err))
@@ -62,6 +68,8 @@ func patience(err error) time.Duration {
 	switch {
 	case errors.As(err, new(layout.Unfit)):
 		return 0
+	case errors.Is(err, jetstream.ErrStreamNotFound), errors.Is(err, jetstream.ErrConsumerNotFound):
+		return silencePatience // a cluster says so of what another replica is still creating
 	case errors.As(err, &refusal) && refusal.ErrorCode != codeNoPeers && broker.IsRefusal(err):
 		return refusalPatience
 	}
@@ -121,10 +129,10 @@ func (r *Replica) alignStreams(ctx context.Context) error {
 	postponed := make(chan error, len(own))
 	err := each(own, func(f *flow) error {
 		s, err := r.client.JS.Stream(ctx, f.catalog.Stream)
-		if err == nil {
-			err = r.provisioner.Align(ctx, s, r.names.Flow(f.Flow))
+		if err != nil {
+			return fmt.Errorf("look up the stream %s: %w", f.catalog.Stream, err)
 		}
-		if errors.Is(err, layout.ErrShrinkPostponed) {
+		if err = r.provisioner.Align(ctx, s, r.names.Flow(f.Flow)); errors.Is(err, layout.ErrShrinkPostponed) {
 			postponed <- fmt.Errorf("flow %s: %w", f.Name, err)
 			return nil
 		}

@@ -73,7 +73,7 @@ func (r *Record[T]) SaveFor(ctx context.Context, ttl time.Duration) error {
 	if err != nil {
 		return err
 	}
-	m := &nats.Msg{Subject: r.state.Names.Record(r.key), Header: broker.Expect(r.Revision), Data: data}
+	m := &nats.Msg{Subject: r.state.Names.Record(r.key), Header: broker.Replace(r.Revision), Data: data}
 	if ttl > 0 {
 		m.Header[jetstream.MsgTTLHeader] = []string{ttl.String()}
 	}
@@ -84,8 +84,8 @@ func (r *Record[T]) SaveFor(ctx context.Context, ttl time.Duration) error {
 	return err
 }
 
-// Remove deletes the record and leaves no marker. The stream keeps one message
-// per subject, so deleting by sequence is a compare-and-set too.
+// Remove deletes the record and leaves no marker. Each write removes the one
+// before, so deleting by sequence is a compare-and-set too.
 func (r *Record[T]) Remove(ctx context.Context) error {
 	if r.Revision == 0 {
 		return nil
