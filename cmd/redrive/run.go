@@ -30,7 +30,6 @@ ends the process at once, which loses nothing.`,
 			if err != nil {
 				return err
 			}
-			defer relaxGC()()
 			return serve(c.Context(), s, cfg, s.Log.Logger(os.Stderr), func(ctx context.Context, svc *service) error {
 				return svc.worker.Run(ctx)
 			})
