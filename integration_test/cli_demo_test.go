@@ -1,7 +1,6 @@
 package integration_test
 
 import (
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -53,12 +52,9 @@ func TestDemoAndItsHints(t *testing.T) {
 
 func TestDemoKeepsAwayFromTheUsersServer(t *testing.T) {
 	t.Parallel()
-	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	testbed.Must(t, err)
-	defer taken.Close()
-	users := testbed.NewProxy(t, taken.Addr().String())
+	users := testbed.NewProxy(t, testbed.FreeAddr(t))
 
-	env := append(anyPorts, "REDRIVE_EMBEDDED_ADDR="+users.Addr, "NATS_URL="+users.Addr)
+	env := []string{"REDRIVE_HTTP_ADDR=off", "REDRIVE_EMBEDDED_ADDR=" + users.Addr, "NATS_URL=" + users.Addr}
 	result := testbed.Spawn(t, testbed.Command(t, env, "demo", "--for", "100ms")).Result()
 	testbed.Equal(t, "exit code", result.Code, 0)
 	testbed.Contains(t, "demo", result.Stdout, "NATS     nats://127.0.0.1:", "Delivered: ")

@@ -103,7 +103,7 @@ func expectRefusal(t *testing.T, result testbed.Result, parts ...string) {
 func TestRunRefusesToStart(t *testing.T) {
 	t.Parallel()
 	erp := testbed.NewReceiver(t, testbed.Status(200))
-	run := func(t *testing.T, bed *testbed.Bed, env ...string) testbed.Result {
+	run := func(bed *testbed.Bed, env ...string) testbed.Result {
 		return bed.Launch("", append(oneFlow(erp.URL), env...)...).Result()
 	}
 	for name, test := range map[string]func(*testing.T){
@@ -117,20 +117,20 @@ func TestRunRefusesToStart(t *testing.T) {
 		},
 		"a wrong password": func(t *testing.T) {
 			bed := testbed.New(t, testbed.Config("authorization {user: app, password: right}"), testbed.ConnectWith(nats.UserInfo("app", "right")))
-			result := run(t, bed, "NATS_URL=nats://app:hunter2@"+bed.Servers[0].Addr)
+			result := run(bed, "NATS_URL=nats://app:hunter2@"+bed.Servers[0].Addr)
 			expectRefusal(t, result, "Authorization Violation", "NATS_PASSWORD")
 			testbed.Equal(t, "the password in the error", strings.Contains(result.Stderr, "hunter2"), false)
 		},
 		"no JetStream": func(t *testing.T) {
-			expectRefusal(t, run(t, testbed.New(t, testbed.JetStream("enabled: false"))), "JetStream")
+			expectRefusal(t, run(testbed.New(t, testbed.JetStream("enabled: false"))), "JetStream")
 		},
 		"subjects of another stream": func(t *testing.T) {
 			bed := testbed.New(t)
 			bed.CreateStream(jetstream.StreamConfig{Name: "LEGACY", Subjects: []string{"orders.created"}})
-			expectRefusal(t, run(t, bed), "LEGACY")
+			expectRefusal(t, run(bed), "LEGACY")
 		},
 		"a chosen HTTP port that is taken": func(t *testing.T) {
-			expectRefusal(t, run(t, testbed.New(t), "REDRIVE_HTTP_ADDR="+strings.TrimPrefix(erp.URL, "http://")), "REDRIVE_HTTP_ADDR", "already in use")
+			expectRefusal(t, run(testbed.New(t), "REDRIVE_HTTP_ADDR="+strings.TrimPrefix(erp.URL, "http://")), "REDRIVE_HTTP_ADDR", "already in use")
 		},
 		"mail without a mail server": func(t *testing.T) {
 			expectRefusal(t, testbed.New(t).Launch(testbed.Example("notify-and-retry.yaml")).Result(), "REDRIVE_SMTP_URL")

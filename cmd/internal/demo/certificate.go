@@ -1,4 +1,5 @@
 package demo
+
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"

@@ -1,4 +1,5 @@
 package demo
+
 import (
 	"encoding/json"
 	"fmt"
