@@ -12,8 +12,10 @@ import (
 const StageHeld Stage = "held"
 
 const (
-	// browseTime is when a search hands back what it has, with a cursor.
-	browseTime = 600 * time.Millisecond
+	// After browseTime a search hands back what it has, with a cursor. It looks at
+	// minLooks items in any case, so a short list is whole also on a slow server.
+	browseTime = 500 * time.Millisecond
+	minLooks   = 256
 	// pageBytes ends a page of large entries early.
 	pageBytes = 16 << 20
 )
@@ -63,10 +65,8 @@ type Leaf[T any] struct {
 // filling is a leaf under way.
 type filling[T any] struct {
 	Leaf[T]
-	size, bytes int
-	deadline    time.Time
-	// looked says that the cursor has moved, so that an early end makes progress.
-	looked bool
+	size, bytes, looked int
+	deadline            time.Time
 }
 
 func fill[T any](size int) *filling[T] {
@@ -78,13 +78,13 @@ func (f *filling[T]) offer(item T, matches bool) bool {
 	if matches && (len(f.Items) >= f.size || f.bytes > pageBytes) || f.late() {
 		return false
 	}
-	if f.looked = true; matches {
+	if f.looked++; matches {
 		f.Items = append(f.Items, item)
 	}
 	return true
 }
 
-func (f *filling[T]) late() bool { return f.looked && time.Now().After(f.deadline) }
+func (f *filling[T]) late() bool { return f.looked >= minLooks && time.Now().After(f.deadline) }
 
 // Entries is Page for a caller who must answer soon, however rare the selected
 // entries are in the data store.

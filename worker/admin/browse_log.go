@@ -56,7 +56,7 @@ func (b *browser) log(ctx context.Context) error {
 		if more, err := b.takeNewest(ctx, found); !more {
 			return err
 		}
-		b.at, b.looked = from, true
+		b.at, b.looked = from, b.looked+int(span)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -17,6 +18,8 @@ const (
 	// share of the time.
 	freshFor   = time.Second
 	restFactor = 30
+	// answerTime bounds the wait for a reading, which then goes on for later callers.
+	answerTime = 8 * time.Second
 	// maxCustomStatuses bounds the memory of a census.
 	maxCustomStatuses = 1000
 )
@@ -115,8 +118,15 @@ func (r *recent[T]) get(ctx context.Context) (value T, err error) {
 	select {
 	case <-x.done:
 		return x.value, x.err
+	default:
+	}
+	select {
+	case <-x.done:
+		return x.value, x.err
 	case <-ctx.Done():
 		return value, ctx.Err()
+	case <-time.After(answerTime - time.Since(x.began)):
+		return value, fmt.Errorf("NATS has not answered within %v", answerTime)
 	}
 }
 

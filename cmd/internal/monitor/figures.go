@@ -8,8 +8,14 @@ import (
 	"github.com/redrive-nats/redrive/worker/admin"
 )
 
-// censusPatience is how long the overview waits for the count by custom status.
-const censusPatience = 300 * time.Millisecond
+// censusPatience is how long the overview waits for the count by custom status:
+// not at all where there is no hope.
+func censusPatience(entries int) time.Duration {
+	if entries > 50_000 {
+		return 0
+	}
+	return 300 * time.Millisecond
+}
 
 // totals counts messages by where they stand.
 type totals struct {
@@ -55,7 +61,7 @@ func (m *Monitor) overview(ctx context.Context) (o *overview, err error) {
 	}
 	if o.Totals = totalOf(o.Receivers...); o.Totals.Escalated == 0 {
 		o.CustomStatusesAt = time.Now()
-	} else if counted, at := m.lookout.CustomStatuses(censusPatience); !at.IsZero() {
+	} else if counted, at := m.lookout.CustomStatuses(censusPatience(o.Totals.Escalated)); !at.IsZero() {
 		o.CustomStatuses, o.CustomStatusesAt = counted, at
 	}
 	return o, nil

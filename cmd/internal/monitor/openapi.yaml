@@ -6,7 +6,7 @@ info:
     All that the monitor's pages do. Any replica answers for the whole installation.
 
     A list gives `next` while more may follow; pass it as `cursor`. A search hands back what it has
-    after about 600 ms, so a page can be short or empty although it has `next`.
+    after about half a second, so a page can be short or empty although it has `next`.
     A parameter that is unknown, empty or malformed gets a 400 that names it.
 servers:
   - url: ..

@@ -74,10 +74,11 @@ type tab struct {
 	Current bool
 }
 
-// Tabs keep the filters that mean something under the other status.
+// Tabs keep the filters that mean something under the other status. Counts are
+// known only by flow and receiver.
 func (v *listView) Tabs() []tab {
 	t := totals{Escalated: -1, Retrying: -1, Waiting: -1, Held: -1}
-	if v.status != nil {
+	if v.status != nil && len(v.filter().Values) == len(v.only("flow", "receiver").Values) {
 		t = totalOf(v.rows(v.Get("flow"), v.Get("receiver"))...)
 	}
 	one := func(stage admin.Stage, count int) tab {

@@ -1,0 +1,203 @@
+package integration_test
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/redrive-nats/redrive/integration_test/testbed"
+)
+
+type listedMessage struct {
+	Key, Flow      string
+	Attempts, Held int
+}
+
+// all reads a list to its end, two at a time.
+func (c *monitorClient) all(path string) (all []listedMessage) {
+	c.t.Helper()
+	for cursor := ""; ; {
+		page := monitorJSON[struct {
+			Messages, Entries []listedMessage
+			Next              string
+		}](c, 200, "GET "+path+"&limit=2"+cursor)
+		if len(page.Messages)+len(page.Entries) > 2 {
+			c.t.Fatalf("a page of %s is over its limit: %v", path, page)
+		}
+		if all = slices.Concat(all, page.Messages, page.Entries); page.Next == "" {
+			return all
+		}
+		cursor = "&cursor=" + page.Next
+	}
+}
+
+type monitorOperation struct {
+	ID, Phase string
+	Totals    map[string]int
+}
+
+func (c *monitorClient) awaitEnd(op monitorOperation) monitorOperation {
+	c.t.Helper()
+	testbed.Until(c.t, "the operation ends", func() bool {
+		op = monitorJSON[monitorOperation](c, 200, "GET /api/operations/"+op.ID)
+		return op.Phase != "running"
+	})
+	return op
+}
+
+func (c *monitorClient) operate(request string) map[string]int {
+	c.t.Helper()
+	op := c.awaitEnd(monitorJSON[monitorOperation](c, 202, request))
+	testbed.Equal(c.t, "phase of "+request, op.Phase, "finished")
+	return op.Totals
+}
+
+func TestTheMonitorShowsMessagesOfEveryStatus(t *testing.T) {
+	t.Parallel()
+	s := newMonitorScene(t)
+	for filter, want := range map[string]int{
+		"entries?since=1h": 6, "entries?until=1h": 0, "entries?flow=orders&receiver=erp": 5, "entries?reason=http_4xx": 1,
+		"entries?custom-status=MaxRetriesExceeded": 4, "entries?conversation=c-2": 1, "entries?error=maintenance": 4,
+		"entries?contains=%22id%22": 3, "entries?order_key=acme": 1, "entries?id=" + s.keys[markup]: 1,
+		"messages?status=escalated": 6, "messages?error=tax+code": 1, "messages?contains=invoice": 1,
+		"messages?status=retrying": 2, "messages?status=retrying&flow=orders": 0, "messages?status=retrying&error=maintenance": 2,
+		"messages?status=waiting": 1, "messages?status=waiting&until=1h": 0, "messages?status=held&order_key=other": 0,
+		"messages?status=completed": 1, "messages?status=discarded": 0,
+	} {
+		testbed.Equal(t, "messages in "+filter, len(s.api.all("/api/"+filter)), want)
+		_, query, _ := strings.Cut(filter, "?")
+		testbed.Equal(t, "rows for "+query, strings.Count(s.api.expect(200, "GET /messages?"+query), `scope="row"`), want)
+	}
+	invoice := s.keys["<invoice><id>1</id></invoice>"]
+	testbed.Equal(t, "held", s.api.all("/api/messages?status=held"), []listedMessage{{Key: invoice, Flow: "invoices", Held: 2}})
+	testbed.Equal(t, "attempts of a retrying message", s.api.all("/api/messages?status=retrying")[0].Attempts, 2)
+
+	flaky := s.api.all("/api/messages?status=completed")[0].Key
+	s.api.expect(200, "GET /api/messages/"+flaky, `"status":"completed"`, "in maintenance")
+	s.api.expect(200, "GET /messages/"+flaky, "Attempt 1", "in maintenance", "erp-2", "Redrive-Attempt", "Attempt 2", "Completed")
+	s.api.expect(200, "GET /messages/"+s.api.all("/api/messages?status=retrying")[0].Key, "Next attempt")
+	s.api.expect(200, "GET /messages/"+s.api.all("/api/messages?status=waiting")[0].Key, "Acknowledgment due")
+	s.api.expect(200, "GET /messages/"+invoice, "XML, ", "\n  &lt;id&gt;1&lt;/id&gt;\n")
+	s.api.expect(200, "GET /messages/"+s.keys["\x00\xff"], "00 ff")
+	s.api.expect(200, "GET /api/messages/"+invoice, `"order_key":"acme"`)
+	s.api.expect(200, "GET /api/entries/"+s.keys["\x00\xff"], `"payload_base64":"AP8="`)
+	s.api.expect(200, "GET /api/entries/groups?limit=1", `"count":4`, `"next":"1"`)
+	s.api.expect(200, "GET /api/flows?limit=3&cursor=3", `{"flows":[{"name":"shipments"`)
+	s.api.expect(200, "GET /api/flows/invoices", `"blocked_keys":1`)
+	s.api.expect(200, "GET /flows/invoices", "acme", invoice, "36m15s", "order.on_escalation")
+	s.api.expect(200, "GET /api/openapi.yaml", "openapi: 3.1")
+	testbed.Until(t, "the custom statuses are counted", func() bool {
+		return strings.Contains(s.api.expect(200, "GET /api/overview"), `{"name":"MaxRetriesExceeded","entries":4}`)
+	})
+
+	t.Run("metrics", func(t *testing.T) { checkSceneMetrics(t, s) })
+	t.Run("text stays text", func(t *testing.T) { checkTextStaysText(t, s) })
+	t.Run("bad requests", func(t *testing.T) { checkBadRequests(t, s) })
+	t.Run("strangers", func(t *testing.T) { checkStrangers(t, s) })
+	testbed.Equal(t, "entries after all refused requests", len(s.Entries()), 6)
+	s.api.expect(200, "POST /api/flows/orders/resume", `"changed":false`)
+}
+
+func checkSceneMetrics(t *testing.T, s *monitorScene) {
+	var want []string
+	for _, line := range []string{
+		"entries orders erp 5", "escalations_total orders erp 5", "retrying_messages contacts erp 2", "backlog_messages orders erp 0",
+		"held_messages invoices erp 2", "blocked_keys invoices erp 1", "awaiting_ack_messages shipments warehouse 1",
+		"breaker_open orders erp 0", "store_write_failures_total orders erp 0", "oldest_entry_age_seconds contacts erp 0",
+		"attempt_duration_seconds_count orders erp 13", "delivery_duration_seconds_count orders erp 2", "replicas orders erp 1",
+	} {
+		f := strings.Fields(line)
+		want = append(want, fmt.Sprintf("\nredrive_%s{flow=%q,receiver=%q} %s\n", f[0], f[1], f[2], f[3]))
+	}
+	var metrics string
+	testbed.Until(t, "a scrape reads NATS in time", func() bool {
+		_, metrics = s.worker.Get("/metrics")
+		return strings.Contains(metrics, "redrive_status_readable 1")
+	})
+	testbed.Contains(t, "metrics", metrics, append(want, `redrive_attempts_total{flow="orders",outcome="transient",receiver="erp"} 11`)...)
+	for _, text := range []string{"acme", "intruder", "MaxRetriesExceeded", "orders.created"} {
+		if strings.Contains(metrics, text) {
+			t.Errorf("the metrics hold %q, which is from a message", text)
+		}
+	}
+}
+
+func TestTheAPIChangesTheWholeInstallationFromAnyReplica(t *testing.T) {
+	t.Parallel()
+	s := newMonitorScene(t)
+	other := &monitorClient{t, s.Start(s.file).URL}
+
+	s.api.expect(200, "POST /api/flows/orders/pause", `"changed":true`)
+	testbed.Equal(t, "a redrive in a pause", other.operate("POST /api/entries/redrive?flow=orders"), map[string]int{"skipped": 5})
+	other.expect(200, "GET /", "Paused", "flows/orders/resume")
+	other.expect(200, "POST /api/flows/orders/resume", `"changed":true`)
+
+	slow := monitorJSON[monitorOperation](s.api, 202, "POST /api/entries/redrive?all=true&rate=0.001")
+	other.expect(200, "POST /api/operations/"+slow.ID+"/stop")
+	testbed.Equal(t, "phase after a stop", other.awaitEnd(slow).Phase, "stopped")
+
+	first := s.keys[`{"id":1}`]
+	testbed.Equal(t, "status of an edit", s.api.ask("PUT /api/entries/"+first+"/payload", "good").status, 200)
+	testbed.Equal(t, "payload", other.expect(200, "GET /api/entries/"+first+"/payload"), "good")
+	testbed.Equal(t, "original", other.expect(200, "GET /api/entries/"+first+"/payload?original=true"), `{"id":1}`)
+	testbed.Equal(t, "redrives", s.api.operate("POST /api/entries/redrive?id="+first+"&id="+s.keys[`{"id":2}`]), map[string]int{"delivered": 1, "failed": 1})
+
+	counted := monitorJSON[struct {
+		Entries int
+		AsOf    string `json:"as_of"`
+	}](other, 200, "GET /api/entries/count")
+	testbed.Equal(t, "count", counted.Entries, 5)
+	s.Publish("orders.created", "after the count")
+	s.AwaitEntries(6)
+	testbed.Equal(t, "discards", other.operate("POST /api/entries/discard?all=true&as_of="+url.QueryEscape(counted.AsOf)), map[string]int{"discarded": 5})
+	testbed.Equal(t, "what is left", s.AwaitEntries(1)[0].Payload, "after the count")
+	testbed.Equal(t, "listed discards", len(s.api.all("/api/messages?status=discarded")), 5)
+
+	// The held invoices have gone out, and the counts outlive the replica that made them.
+	s.erp.AwaitMatching(4, func(c testbed.Call) bool { return c.Body == "good" })
+	s.worker.Stop()
+	other.awaitTotals(monitorTotals{Escalated: 1, Retrying: 2, Waiting: 1}, 5)
+}
+
+func TestAListFromTheEventLogSpansAllOfIt(t *testing.T) {
+	t.Parallel()
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Reject(503, "stuck"))
+	api := &monitorClient{t, bed.Start(testbed.Orders(erp.URL, "events: all", "retry: {schedule: [1h]}")).URL}
+	bed.Publish("orders.created", "stuck")
+	bed.AwaitEvents("retry", 1)
+	bed.PublishMany("orders.created", 700)
+	bed.AwaitEventCount("completed", 700)
+
+	testbed.Equal(t, "retrying messages", len(api.all("/api/messages?status=retrying")), 1)
+	var listed, logged []string
+	for cursor, more := "", true; more; {
+		page := monitorJSON[struct {
+			Messages []struct{ ID string }
+			Next     string
+		}](api, 200, "GET /api/messages?status=completed&limit=600"+cursor)
+		for _, m := range page.Messages {
+			listed = append(listed, m.ID)
+		}
+		cursor, more = "&cursor="+page.Next, page.Next != ""
+	}
+	for _, e := range slices.Backward(bed.Events("completed")) {
+		logged = append(logged, e.ID)
+	}
+	testbed.Equal(t, "completed messages", listed, logged)
+}
+
+func TestTheMonitorAndTheMetricsSayWhenNATSIsAway(t *testing.T) {
+	t.Parallel()
+	bed := testbed.New(t)
+	worker := bed.Start(testbed.Orders(testbed.NewReceiver(t, testbed.Status(200)).URL))
+	api := &monitorClient{t, worker.URL}
+	api.expect(200, "GET /messages", "The data store is empty")
+	bed.StopNATS()
+	worker.AwaitNotReady()
+	testbed.Until(t, "the overview fails", func() bool { return api.ask("GET /", "").status == 503 })
+	api.expect(503, "GET /messages", "NATS cannot be read")
+	api.expect(503, "GET /api/entries")
+	api.expect(200, "GET /metrics", "redrive_status_readable 0", "redrive_attempts_total")
+}
