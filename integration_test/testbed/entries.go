@@ -33,6 +33,7 @@ type Entry struct {
 	Payload        string              `json:"payload"`
 	PayloadBase64  []byte              `json:"payload_base64"`
 	PayloadObject  string              `json:"payload_object"`
+	EntryObject    string              `json:"entry_object"`
 	History        []Attempt           `json:"history"`
 
 	// Key, Revision and Raw are those of the KV value.
@@ -72,6 +73,9 @@ func (b *Bed) Entries() []Entry {
 		if json.Unmarshal(m.Data, &entry) != nil {
 			entry = Entry{}
 		}
+		if entry.EntryObject != "" {
+			Must(b.t, json.Unmarshal([]byte(b.object(entry.EntryObject)), &entry))
+		}
 		entry.Key, entry.Revision, entry.Raw = strings.TrimPrefix(m.Subject, prefix), m.Sequence, string(m.Data)
 		seen[m.Subject] = len(entries)
 		entries = append(entries, entry)
@@ -97,11 +101,16 @@ func (b *Bed) Payload(e Entry) string {
 	if e.PayloadObject == "" {
 		return e.Payload + string(e.PayloadBase64)
 	}
+	return b.object(e.PayloadObject)
+}
+
+func (b *Bed) object(name string) string {
+	b.t.Helper()
 	objects, err := b.JS.ObjectStore(b.Context(), b.Namespace+"_payloads")
 	Must(b.t, err)
-	payload, err := objects.GetString(b.Context(), e.PayloadObject)
+	text, err := objects.GetString(b.Context(), name)
 	Must(b.t, err)
-	return payload
+	return text
 }
 
 // KV opens the data store's bucket.
