@@ -87,8 +87,8 @@ func TestAReceiverThatAlwaysHangsIsEscalatedAsTimeout(t *testing.T) {
 
 func TestConnectionsClosedWhileIdleCostNoAttempt(t *testing.T) {
 	t.Parallel()
-	const messages = 30
-	idle := testbed.Size(100*time.Millisecond, time.Second)
+	const idle = time.Second
+	messages := testbed.Size(10, 60)
 	bed := testbed.New(t)
 	erp := testbed.NewReceiver(t, testbed.Status(200), func(s *httptest.Server) { s.Config.IdleTimeout = idle })
 	bed.Run(testbed.Orders(erp.URL, "retry: {attempts: 1}"))

@@ -127,3 +127,33 @@ func TestAPauseStopsProbesAndOutlastsTheOutage(t *testing.T) {
 	bed.AwaitIdle()
 	testbed.Equal(t, "entries", bed.Entries(), nil)
 }
+
+func TestProbesKeepOrder(t *testing.T) {
+	t.Parallel()
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(503))
+	bed.Run(testbed.OrdersTo(erp.Keys("breaker: {after: 2, probe: 100ms}"), orderByQueue, "retry: {attempts: 3, delay: 1s, factor: 1}"))
+	publishQueued(bed, slices.Concat(numbered("A", 1, 4), numbered("B", 1, 4))...)
+	erp.Await(12)
+
+	erp.Set(testbed.Status(200))
+	bed.AwaitIdle()
+	for _, queue := range []string{"A", "B"} {
+		testbed.Equal(t, "key "+queue, slices.Compact(testbed.Bodies(callsInQueue(erp, queue))), numbered(queue, 1, 4))
+	}
+	testbed.Equal(t, "entries", bed.Entries(), nil)
+}
+
+func TestAnAcknowledgmentCountsDuringAnOutage(t *testing.T) {
+	t.Parallel()
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(202))
+	bed.Run(testbed.OrdersTo(erp.Keys(ackApplication, "breaker: {after: 2, probe: 1s}"), "retry: {delay: 100ms}"))
+	bed.Publish("orders.created", "sent")
+	bed.AwaitEvents("waiting", 1)
+	erp.Set(testbed.Status(503))
+	bed.PublishMany("orders.created", 2)
+	bed.AwaitEvents("outage", 1)
+
+	ackBySubject(t, bed, erp.AwaitBody("sent"), positiveAck)
+	testbed.Equal(t, "completed", bed.AwaitEvents("completed", 1)[0].ID, erp.AwaitBody("sent").ID)
+	testbed.Equal(t, "restored", bed.Events("restored"), nil)
+}

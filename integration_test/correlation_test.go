@@ -106,3 +106,19 @@ func TestALateBusinessReplyRemovesTheEntry(t *testing.T) {
 	bed.AwaitEntries(0)
 	testbed.Equal(t, "calls", len(erp.Calls()), 1)
 }
+
+func TestTwoReceiversCanTakeTheirRepliesFromOneSubject(t *testing.T) {
+	t.Parallel()
+	bed, erp, crm := testbed.New(t), testbed.NewReceiver(t, testbed.Status(200)), testbed.NewReceiver(t, testbed.Status(200))
+	from := func(sender string) string {
+		return ackApplication + `, correlate: {subjects: confirmations, sent: '"` + sender + ` \(.body.id)"', reply: .raw}`
+	}
+	bed.Run(testbed.AlsoTo(testbed.OrdersTo(erp.Keys(from("erp"))), "crm", crm.Keys(from("crm"))))
+	bed.Publish("orders.created", `{"id":7}`)
+	bed.AwaitEvents("waiting", 2)
+
+	for i, sender := range []string{"crm", "erp"} {
+		bed.Publish("confirmations", sender+" 7")
+		testbed.Equal(t, "completed for", bed.AwaitEvents("completed", i+1)[i].Receiver, sender)
+	}
+}

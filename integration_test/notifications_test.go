@@ -174,3 +174,18 @@ func TestADigestCountsExactlyWhatTheThrottleKeptBack(t *testing.T) {
 	bed.Publish("orders.late", "0")
 	hook.AwaitMatching(1, func(c testbed.Call) bool { return testbed.ParseEvent(t, c.Body).Subject == "orders.late" })
 }
+
+func TestANotificationOfAWaitOrADiscardSeesThePayload(t *testing.T) {
+	t.Parallel()
+	bed, erp, hook := testbed.New(t), testbed.NewReceiver(t, testbed.Status(202)), testbed.NewReceiver(t, testbed.Status(200))
+	bed.Run(testbed.WithReceiver(testbed.OrdersTo(erp.Keys(ackApplication), "notify: [{events: [waiting, discarded], to: hook}]"),
+		"hook", hook.Keys(`map: '"\(.event) \(.raw)"'`)))
+	bed.Publish("orders.created", "7")
+	hook.Await(1)
+	ackBySubject(t, bed, erp.Calls()[0], `{"status":"transient"}`)
+	hook.Await(2)
+	ackBySubject(t, bed, erp.Calls()[0], `{"status":"permanent"}`)
+	bed.CLI("discard", "--yes", bed.AwaitEntries(1)[0].ID)
+
+	testbed.Equal(t, "notifications", testbed.Bodies(hook.Await(3)), []string{"waiting 7", "waiting 7", "discarded 7"})
+}

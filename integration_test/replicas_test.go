@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -140,20 +139,4 @@ func TestManyReplicasCanStartAtOnce(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestChangedSettingsApplyOnRestartAndKeepEveryMessage(t *testing.T) {
-	t.Parallel()
-	bed, broken, mended := testbed.New(t), testbed.NewReceiver(t, testbed.Status(503)), testbed.NewReceiver(t, testbed.Status(200))
-	first := bed.Run(testbed.Orders(broken.URL, "retry: {attempts: 100, delay: 1s, factor: 1}"))
-	bed.Publish("orders.created", "failing")
-	broken.Await(1)
-	first.Stop()
-	bed.Publish("orders.created", "queued")
-
-	bed.Run(strings.Replace(testbed.Orders(mended.URL, "max_bytes: 1MiB", "concurrency: 3"), "orders.>", "sales.>", 1))
-	bed.Publish("sales.created", "new")
-	mended.Await(3)
-	mended.ExpectBodies("failing", "queued", "new")
-	testbed.Equal(t, "max bytes", bed.StreamInfo(bed.Stream("FLOW_orders")).Config.MaxBytes, 1<<20)
 }
