@@ -47,6 +47,7 @@ func (s *storeScene) escalate(payloads ...string) []testbed.Entry {
 func (s *storeScene) escalateMany(n int) {
 	s.t.Helper()
 	s.PublishMany("orders.created", n)
+	s.erp.Await(n)
 	s.AwaitEventCount("escalated", n)
 	s.AwaitIdle()
 }

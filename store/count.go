@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"time"
 )
 
@@ -16,14 +15,14 @@ type Tally struct {
 
 const (
 	oldestSample = firstBatch
-	// markerWindow is how many of the newest revisions are searched for markers.
-	markerWindow = 10_000
+	// foreignWindow is how many of the newest revisions are searched for foreign writes.
+	foreignWindow = 10_000
 )
 
 // Count tallies the entries of a flow and receiver; an empty name stands for
 // all. The server counts keys, so its time hardly grows with the bucket.
-// Unreadable values count. So does a key that was removed with `nats kv del`,
-// from when 10,000 later writes have hidden its marker until the next Sweep.
+// Unreadable values count. A `nats kv del` or `nats kv put` can make the count
+// too high, from when 10,000 later writes have hidden it until the next Sweep.
 func (s *Store) Count(ctx context.Context, flow, receiver string) (Tally, error) {
 	q := Query{Flow: flow, Receiver: receiver, Detail: Summary, Limit: oldestSample}
 	if err := q.Validate(); err != nil {
@@ -43,54 +42,62 @@ func (s *Store) Count(ctx context.Context, flow, receiver string) (Tally, error)
 	return t, err
 }
 
+// countKeys has the server count records, and corrects that for what other
+// clients have lately put or deleted.
 func (s *Store) countKeys(ctx context.Context, filter string) (int, error) {
 	info, err := s.kv.info(ctx)
 	if err != nil || info.State.Msgs == 0 {
 		return 0, err
 	}
+	all := filter == s.prefix+">"
 	keys := int(info.State.NumSubjects)
-	if filter != s.prefix+">" {
-		if keys, err = s.kv.countSubjects(ctx, filter, info.State.Msgs > info.State.NumSubjects); err != nil || keys == 0 {
+	if !all {
+		if keys, err = s.kv.countRecords(ctx, filter); err != nil || keys == 0 {
 			return 0, err
 		}
 	}
-	last := info.State.LastSeq
-	w := walk{stream: s.kv, filter: filter, end: last, headersOnly: true}
-	if info.State.Msgs > markerWindow {
-		w.after = last - markerWindow
+	var after uint64
+	if info.State.Msgs > foreignWindow {
+		after = info.State.LastSeq - foreignWindow
 	}
-	deleted := map[string]bool{}
-	err = w.run(ctx, func(r record) error {
-		switch {
-		case r.sequence > last:
-			return ErrStop
-		case r.marker:
-			deleted[r.subject] = true
-		default:
-			delete(deleted, r.subject)
+	foreign, err := s.foreignWrites(ctx, filter, after, info.State.LastSeq)
+	if err == nil && !all && hasSuperseded(info) {
+		keys, err = s.withoutSuperseded(ctx, filter, keys, foreign)
+	}
+	for _, write := range foreign {
+		if write.marker {
+			keys--
 		}
-		return nil
-	})
-	if errors.Is(err, ErrStop) {
-		err = nil
 	}
-	return max(keys-len(deleted), 0), err
+	return max(keys, 0), err
 }
 
-// countSubjects counts messages where each subject has one, which is far quicker.
-func (s *stream) countSubjects(ctx context.Context, filter string, superseded bool) (int, error) {
-	if superseded {
-		// The total comes with any page of subjects, also with one behind the last.
-		response, err := s.call(ctx, "STREAM.INFO.", apiRequest{SubjectsFilter: filter, Offset: 1 << 30})
-		if err != nil {
-			return 0, err
-		}
-		return response.Total, nil
-	}
+func (s *stream) countRecords(ctx context.Context, filter string) (int, error) {
 	c, err := s.openCursor(ctx, filter, 0, true)
 	if err != nil {
 		return 0, err
 	}
 	c.close()
 	return c.pending, nil
+}
+
+// withoutSuperseded turns a number of records into one of keys.
+func (s *Store) withoutSuperseded(ctx context.Context, filter string, records int, foreign map[string]foreignWrite) (int, error) {
+	if len(foreign) > singleChecks {
+		// Exact, but slow in a large bucket. The total comes with any page of
+		// subjects, also with one behind the last.
+		response, err := s.kv.call(ctx, "STREAM.INFO.", apiRequest{SubjectsFilter: filter, Offset: 1 << 30})
+		if err != nil {
+			return 0, err
+		}
+		return response.Total, nil
+	}
+	for subject := range foreign {
+		response, err := s.kv.call(ctx, "STREAM.INFO.", apiRequest{SubjectsFilter: subject})
+		if err != nil {
+			return 0, err
+		}
+		records -= max(response.State.Subjects[subject]-1, 0)
+	}
+	return records, nil
 }

@@ -142,6 +142,6 @@ func (c *cursor) keep(m *nats.Msg) error {
 	if c.delivered++; meta.Sequence.Consumer != c.delivered {
 		return errors.New("a record was lost on the way")
 	}
-	c.batch = append(c.batch, record{m.Subject, meta.Sequence.Stream, meta.Timestamp, m.Data, isMarker(m.Header)})
+	c.batch = append(c.batch, newRecord(m.Subject, meta.Sequence.Stream, meta.Timestamp, m.Header, m.Data))
 	return nil
 }

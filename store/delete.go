@@ -8,7 +8,8 @@ import (
 )
 
 // Delete removes an entry that is still at e.Revision, with its objects, or
-// fails with ErrChanged. It leaves no marker, and works on a full bucket.
+// fails with ErrChanged. It leaves no marker, and works on a full bucket. A
+// value or marker that another client has written on top stays, and may go unnoticed.
 func (s *Store) Delete(ctx context.Context, e *Entry) error {
 	if !e.valid() {
 		return notAKey(e.String())
@@ -16,7 +17,16 @@ func (s *Store) Delete(ctx context.Context, e *Entry) error {
 	if err := s.remove(ctx, e.String(), e.Revision); err != nil {
 		return err
 	}
-	s.removeObjects(ctx, e.Key, e.stored.objects)
+	if e.stored.objects == (objectNames{}) {
+		return nil
+	}
+	// A value that was put on top by hand may name the same objects.
+	switch _, err := s.current(ctx, s.prefix+e.String()); {
+	case err == nil:
+		return ErrChanged
+	case errors.Is(err, ErrNotFound):
+		s.removeObjects(ctx, e.Key, e.stored.objects)
+	}
 	return nil
 }
 
@@ -33,25 +43,9 @@ func (s *Store) remove(ctx context.Context, key string, revision uint64) error {
 	if revision == 0 {
 		return errNoRevision
 	}
-	t, err := s.kv.traits(ctx)
-	if err != nil {
-		return err
-	}
 	removed, err := s.kv.purge(ctx, s.prefix+key, revision)
-	switch {
-	case err != nil:
-		return err
-	case !removed:
+	if err == nil && !removed {
 		return ErrChanged
-	case !t.history:
-		return nil
 	}
-	// In a bucket with history, what was purged may have been an earlier value.
-	switch _, err := s.kv.last(ctx, s.prefix+key); {
-	case err == nil:
-		return ErrChanged
-	case !errors.Is(err, ErrNotFound):
-		return err
-	}
-	return nil
+	return err
 }

@@ -18,6 +18,14 @@ type record struct {
 	data     []byte
 	// marker says that the record stands for a deleted key.
 	marker bool
+	// foreign says that the record was not written as Store does it, and so may
+	// have left an earlier value of its key in place.
+	foreign bool
+}
+
+func newRecord(subject string, sequence uint64, at time.Time, h nats.Header, data []byte) record {
+	alone := h.Get(jetstream.ExpectedLastSubjSeqHeader) == "0" || h.Get(jetstream.MsgRollup) != ""
+	return record{subject, sequence, at, data, isMarker(h), !alone}
 }
 
 func isMarker(h nats.Header) bool {
@@ -52,7 +60,7 @@ func (s *stream) directRecord(reply *nats.Msg) (record, error) {
 		return record{}, fmt.Errorf("stream %s: get: %s %s", s.name, reply.Header.Get("Status"), reply.Header.Get("Description"))
 	}
 	at, err := time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer))
-	return record{reply.Header.Get(jetstream.SubjectHeader), sequence, at, reply.Data, isMarker(reply.Header)}, err
+	return newRecord(reply.Header.Get(jetstream.SubjectHeader), sequence, at, reply.Header, reply.Data), err
 }
 
 // next reads the first record that matches filter after a sequence.
@@ -70,5 +78,5 @@ func (s *stream) atLeader(ctx context.Context, request apiRequest) (record, erro
 	if len(m.Header) > 0 {
 		header, err = nats.DecodeHeadersMsg(m.Header)
 	}
-	return record{m.Subject, m.Sequence, m.Time, m.Data, isMarker(header)}, err
+	return newRecord(m.Subject, m.Sequence, m.Time, header, m.Data), err
 }

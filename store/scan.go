@@ -18,11 +18,11 @@ func (s *Store) Scan(ctx context.Context, q Query, visit func(*Entry) error) err
 	if err != nil || info.State.Msgs == 0 || info.State.LastSeq <= q.AfterRevision {
 		return err
 	}
-	sc := scan{
-		store: s, query: &q, visit: visit, end: info.State.LastSeq, seen: revisionSet{},
-		superseded: info.State.Msgs > info.State.NumSubjects,
-	}
+	sc := scan{store: s, query: &q, visit: visit, end: info.State.LastSeq, seen: revisionSet{}}
 	w := walk{stream: s.kv, filter: s.prefix + q.filter(), after: q.AfterRevision, end: sc.end, progress: q.Progress}
+	if hasSuperseded(info) {
+		sc.sieve = &sieve{store: s, filter: w.filter, end: sc.end}
+	}
 	if err := w.run(ctx, func(r record) error { return sc.take(ctx, r) }); !errors.Is(err, ErrStop) {
 		return err
 	}
@@ -37,17 +37,17 @@ type scan struct {
 	// and old ones that were rewritten; their origin tells them apart.
 	end  uint64
 	seen revisionSet
-	// superseded says that the bucket holds earlier values of some keys.
-	superseded bool
-	matched    int
+	// sieve is nil if every key has one record.
+	sieve   *sieve
+	matched int
 }
 
 func (sc *scan) take(ctx context.Context, r record) error {
 	if r.marker {
 		return nil
 	}
-	if sc.superseded {
-		if current, err := sc.store.isCurrent(ctx, r); !current {
+	if sc.sieve != nil {
+		if current, err := sc.sieve.isCurrent(ctx, r); !current {
 			return err
 		}
 	}

@@ -70,6 +70,19 @@ func TestAScanVisitsEachEntryOnceWhileOthersWrite(t *testing.T) {
 	})
 }
 
+func TestManyKeysDeletedByHandAreLeftOutOfScansAndCounts(t *testing.T) {
+	f := start(t, setup{})
+	for n, e := range f.fill(3 * singleChecks) {
+		if n%2 == 1 {
+			check(f.user.Delete(f.ctx, e.String()))
+		}
+	}
+	ids, counted := f.ids(Query{}), must(f.Count(f.ctx, "orders", "erp")).Entries
+	if want := 3 * singleChecks / 2; len(ids) != want || counted != want {
+		t.Fatalf("scanned %d, counted %d, want %d", len(ids), counted, want)
+	}
+}
+
 func TestAScanPassesBatchesThatAreFullByBytes(t *testing.T) {
 	f := start(t, setup{})
 	for n := range 9 {

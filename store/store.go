@@ -54,13 +54,17 @@ func (s *Store) Objects() *Objects { return s.objects }
 
 // Streams gives the streams of the bucket and of the object store, as nats.go
 // would make them. Create each if it is absent, and leave an existing one as it is.
+//
+// The bucket has a history of 2, though Update leaves only one value. A value
+// that the history limit removes gets no tombstone on disk: if its successor is
+// deleted and the server then crashes, it is back. A rollup or purge writes one.
 func (s *Store) Streams() []jetstream.StreamConfig {
 	return []jetstream.StreamConfig{{
 		Name:              s.kv.name,
 		Description:       "Redrive data store: escalated messages",
 		Subjects:          []string{s.prefix + ">"},
 		Replicas:          s.replicas,
-		MaxMsgsPerSubject: 1,
+		MaxMsgsPerSubject: 2,
 		MaxBytes:          -1,
 		MaxMsgSize:        -1,
 		MaxMsgs:           -1,

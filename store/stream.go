@@ -36,9 +36,7 @@ func newStream(js jetstream.JetStream, name string) *stream {
 // traits is what an operator may have chosen for a stream.
 type traits struct {
 	// direct says that a direct get cannot be stale: there is no other replica.
-	direct bool
-	// history says that a key keeps earlier values.
-	history  bool
+	direct   bool
 	maxValue int
 	checked  time.Time
 }
@@ -72,7 +70,6 @@ func (s *stream) info(ctx context.Context) (*jetstream.StreamInfo, error) {
 	info := handle.CachedInfo()
 	s.known.Store(&traits{
 		direct:   info.Config.AllowDirect && info.Config.Replicas <= 1,
-		history:  info.Config.MaxMsgsPerSubject != 1,
 		maxValue: int(info.Config.MaxMsgSize),
 		checked:  time.Now(),
 	})
@@ -108,9 +105,12 @@ type apiRequest struct {
 }
 
 type apiResponse struct {
-	Error   *jetstream.APIError `json:"error"`
-	Purged  uint64              `json:"purged"`
-	Total   int                 `json:"total"`
+	Error  *jetstream.APIError `json:"error"`
+	Purged uint64              `json:"purged"`
+	Total  int                 `json:"total"`
+	State  struct {
+		Subjects map[string]int `json:"subjects"`
+	} `json:"state"`
 	Message struct {
 		Subject  string    `json:"subject"`
 		Sequence uint64    `json:"seq"`

@@ -12,12 +12,13 @@ import (
 // orphanAge is how long an object may wait for the entry that names it.
 const orphanAge = time.Minute
 
-// Sweep removes what `nats kv del` and crashed writers leave behind: markers,
-// objects of this bucket that no entry names, and chunks of unfinished objects.
+// Sweep removes what the nats CLI and crashed writers leave behind: markers, the
+// earlier values of entries, objects of this bucket that no entry names, and
+// chunks of unfinished objects.
 // It touches no other object. Any number of replicas may sweep at once. The
 // first call reads every key; later ones only those written since.
 func (s *Store) Sweep(ctx context.Context) error {
-	if err := s.sweepMarkers(ctx); err != nil {
+	if err := s.sweepKeys(ctx); err != nil {
 		return err
 	}
 	return s.sweepObjects(ctx, orphanAge)
@@ -29,32 +30,53 @@ type position struct {
 	revision uint64
 }
 
-func (s *Store) sweepMarkers(ctx context.Context) error {
-	last, created, err := s.Last(ctx)
+func (s *Store) sweepKeys(ctx context.Context) error {
+	info, err := s.kv.info(ctx)
 	if err != nil {
 		return err
 	}
-	w := walk{stream: s.kv, filter: s.prefix + ">", end: last, headersOnly: true}
-	if swept := s.swept.Load(); swept != nil && swept.created.Equal(created) {
+	w := walk{stream: s.kv, filter: s.prefix + ">", end: info.State.LastSeq, headersOnly: true}
+	if swept := s.swept.Load(); swept != nil && swept.created.Equal(info.Created) {
 		w.after = swept.revision
 	}
-	if w.after >= last {
+	if w.after >= w.end {
 		return nil
 	}
-	err = w.run(ctx, func(r record) error {
-		if r.sequence > last {
-			return ErrStop
+	err = w.toEnd(ctx, func(r record) error {
+		if r.marker || r.foreign && hasSuperseded(info) {
+			return s.sweepKey(ctx, r)
 		}
-		if _, notKey := ParseKey(r.subject[len(s.prefix):]); !r.marker || notKey != nil {
-			return nil
-		}
-		_, err := s.kv.purge(ctx, r.subject, r.sequence)
-		return err
+		return nil
 	})
-	if err == nil || errors.Is(err, ErrStop) {
-		w.after, err = last, nil
+	if err == nil {
+		w.after = w.end
 	}
-	s.swept.Store(&position{created, w.after})
+	s.swept.Store(&position{info.Created, w.after})
+	return err
+}
+
+// sweepKey removes a marker with all before it, or what came before a readable entry.
+func (s *Store) sweepKey(ctx context.Context, r record) error {
+	k, err := ParseKey(r.subject[len(s.prefix):])
+	if err != nil {
+		return nil //nolint:nilerr // It is no key of ours.
+	}
+	upTo := r.sequence
+	if !r.marker {
+		e, err := s.Get(ctx, k)
+		if err != nil || e.Revision == 1 {
+			return unlessAboutEntry(err)
+		}
+		upTo = e.Revision - 1
+	}
+	_, err = s.kv.purge(ctx, r.subject, upTo)
+	return err
+}
+
+func unlessAboutEntry(err error) error {
+	if isUnreadable(err) || errors.Is(err, ErrNotFound) || errors.Is(err, ErrChanged) {
+		return nil
+	}
 	return err
 }
 
@@ -99,13 +121,10 @@ func (s *Store) sweepObject(ctx context.Context, meta *jetstream.ObjectInfo) err
 			}
 		}
 	}
-	switch {
-	case err == nil, errors.Is(err, ErrNotFound):
+	if err == nil || errors.Is(err, ErrNotFound) {
 		return s.objects.Remove(ctx, meta.Name)
-	case isUnreadable(err), errors.Is(err, ErrChanged):
-		return nil
 	}
-	return err
+	return unlessAboutEntry(err)
 }
 
 func (o *Objects) sweepChunks(ctx context.Context, subjects map[string]uint64, cutoff time.Time) error {

@@ -47,6 +47,20 @@ func (w *walk) run(ctx context.Context, visit func(record) error) error {
 	}
 }
 
+// toEnd is run without the records behind end.
+func (w *walk) toEnd(ctx context.Context, visit func(record) error) error {
+	err := w.run(ctx, func(r record) error {
+		if r.sequence > w.end {
+			return ErrStop
+		}
+		return visit(r)
+	})
+	if errors.Is(err, ErrStop) {
+		return nil
+	}
+	return err
+}
+
 func (w *walk) drain(ctx context.Context, visit func(record) error) (visitErr, err error) {
 	c, err := w.stream.openCursor(ctx, w.filter, w.after, w.headersOnly)
 	if err != nil {

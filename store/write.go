@@ -89,11 +89,7 @@ func (s *Store) commit(ctx context.Context, e *Entry, p *packed) (uint64, error)
 		s.removeObjects(ctx, e.Key, p.names.without(e.stored.objects))
 		return 0, err
 	}
-	ack, err := s.kv.js.PublishMsg(ctx, &nats.Msg{
-		Subject: s.putPrefix + e.String(),
-		Header:  nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(e.Revision, 10)}},
-		Data:    p.value,
-	})
+	ack, err := s.kv.js.PublishMsg(ctx, &nats.Msg{Subject: s.putPrefix + e.String(), Header: replacing(e.Revision), Data: p.value})
 	if err == nil {
 		return ack.Sequence, p.restoreIfLate(ctx, s.objects)
 	}
@@ -108,9 +104,18 @@ func (s *Store) commit(ctx context.Context, e *Entry, p *packed) (uint64, error)
 	return 0, fmt.Errorf("write to bucket %s: %w", s.bucket, err)
 }
 
+// replacing gives the header of a write that replaces a revision, or none for zero.
+func replacing(revision uint64) nats.Header {
+	h := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(revision, 10)}}
+	if revision != 0 {
+		h[jetstream.MsgRollup] = []string{jetstream.MsgRollupSubject}
+	}
+	return h
+}
+
 // room is the size of the largest value that the server and the bucket take.
 func (s *Store) room(ctx context.Context) (int, error) {
-	const header = len("NATS/1.0\r\n" + jetstream.ExpectedLastSubjSeqHeader + ": 18446744073709551615\r\n\r\n")
+	const header = 100 // the longest that replacing gives
 	t, err := s.kv.traits(ctx)
 	if err != nil {
 		return 0, err

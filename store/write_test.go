@@ -36,6 +36,9 @@ func TestWritesGoByRevision(t *testing.T) {
 	eachBucket(t, func(t *testing.T, f *fixture) {
 		e := large(1, 'a')
 		f.create(e)
+		if must(f.kv.last(f.ctx, f.prefix+e.String())).foreign {
+			t.Fatal("the server has not kept the header that tells our writes from others")
+		}
 		wantError(t, f.Create(f.ctx, large(1, 'b')), ErrExists)
 		stale := must(f.Get(f.ctx, e.Key))
 		e.Edits, e.Edited = 1, large(1, 'c').Payload
@@ -47,6 +50,9 @@ func TestWritesGoByRevision(t *testing.T) {
 		wantError(t, f.Update(f.ctx, stale), ErrChanged)
 		wantError(t, f.Delete(f.ctx, stale), ErrChanged)
 		f.wantStored(e)
+		if r := must(f.kv.last(f.ctx, f.prefix+e.String())); r.foreign || f.messages(f.kv) != 1 {
+			t.Fatal("the update is no rollup")
+		}
 		if n := f.objectCount(); n != 2 {
 			t.Fatalf("%d objects, want the payload and the latest edit", n)
 		}
@@ -73,9 +79,28 @@ func TestAKeyDeletedByHandIsAbsent(t *testing.T) {
 		if strings.Join(ids, " ") != "id-2 id-0" || found != nil || all != some || all != (Tally{2, noon}) {
 			t.Fatalf("scanned %v, found %v, counted %v and %v", ids, found, all, some)
 		}
-		wantError(t, f.Delete(f.ctx, e), ErrChanged)
 		f.create(e)
 		f.wantStored(e)
+	})
+}
+
+func TestAnEntryPutByHandReplacesTheOldOneAndKeepsItsObject(t *testing.T) {
+	eachBucket(t, func(t *testing.T, f *fixture) {
+		entries := []*Entry{large(0, 'a'), large(1, 'b')}
+		f.create(entries...)
+		for _, e := range entries {
+			must(f.user.Put(f.ctx, e.String(), must(f.user.Get(f.ctx, e.String())).Value()))
+		}
+		if ids, n := f.ids(Query{}), must(f.Count(f.ctx, "orders", "")).Entries; len(ids) != 2 || n != 2 {
+			t.Fatalf("scanned %v, counted %d", ids, n)
+		}
+		wantError(t, f.Delete(f.ctx, entries[0]), ErrChanged)
+		check(f.Sweep(f.ctx))
+		f.wantStored(entries[0])
+		f.wantStored(entries[1])
+		if n := f.messages(f.kv); n != 2 {
+			t.Fatalf("%d values", n)
+		}
 	})
 }
 
@@ -167,7 +192,7 @@ func TestTheBucketsAreOrdinaryOnes(t *testing.T) {
 	if got := must(io.ReadAll(must(objects.Get(f.ctx, e.PayloadObject())))); !bytes.Equal(got, e.Payload) {
 		t.Errorf("nats.go reads %d other bytes", len(got))
 	}
-	must(f.js.CreateKeyValue(f.ctx, jetstream.KeyValueConfig{Bucket: "model"}))
+	must(f.js.CreateKeyValue(f.ctx, jetstream.KeyValueConfig{Bucket: "model", History: 2}))
 	must(f.js.CreateObjectStore(f.ctx, jetstream.ObjectStoreConfig{Bucket: "model"}))
 	for ours, model := range map[*stream]string{f.kv: "KV_model", f.objects.stream: "OBJ_model"} {
 		got, want := must(ours.info(f.ctx)).Config, must(f.js.Stream(f.ctx, model)).CachedInfo().Config
