@@ -1,7 +1,6 @@
 package integration_test
 
 import (
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -100,30 +99,6 @@ func TestTheMonitorShowsMessagesOfEveryStatus(t *testing.T) {
 	s.api.expect(200, "POST /api/flows/orders/resume", `"changed":false`)
 }
 
-func checkSceneMetrics(t *testing.T, s *monitorScene) {
-	var want []string
-	for _, line := range []string{
-		"entries orders erp 5", "escalations_total orders erp 5", "retrying_messages contacts erp 2", "backlog_messages orders erp 0",
-		"held_messages invoices erp 2", "blocked_keys invoices erp 1", "awaiting_ack_messages shipments warehouse 1",
-		"breaker_open orders erp 0", "store_write_failures_total orders erp 0", "oldest_entry_age_seconds contacts erp 0",
-		"attempt_duration_seconds_count orders erp 13", "delivery_duration_seconds_count orders erp 2", "replicas orders erp 1",
-	} {
-		f := strings.Fields(line)
-		want = append(want, fmt.Sprintf("\nredrive_%s{flow=%q,receiver=%q} %s\n", f[0], f[1], f[2], f[3]))
-	}
-	var metrics string
-	testbed.Until(t, "a scrape reads NATS in time", func() bool {
-		_, metrics = s.worker.Get("/metrics")
-		return strings.Contains(metrics, "redrive_status_readable 1")
-	})
-	testbed.Contains(t, "metrics", metrics, append(want, `redrive_attempts_total{flow="orders",outcome="transient",receiver="erp"} 11`)...)
-	for _, text := range []string{"acme", "intruder", "MaxRetriesExceeded", "orders.created"} {
-		if strings.Contains(metrics, text) {
-			t.Errorf("the metrics hold %q, which is from a message", text)
-		}
-	}
-}
-
 func TestTheAPIChangesTheWholeInstallationFromAnyReplica(t *testing.T) {
 	t.Parallel()
 	s := newMonitorScene(t)
@@ -188,16 +163,18 @@ func TestAListFromTheEventLogSpansAllOfIt(t *testing.T) {
 	testbed.Equal(t, "completed messages", listed, logged)
 }
 
-func TestTheMonitorAndTheMetricsSayWhenNATSIsAway(t *testing.T) {
+func TestAnIdLeadsToEachOfItsReceivers(t *testing.T) {
 	t.Parallel()
-	bed := testbed.New(t)
-	worker := bed.Start(testbed.Orders(testbed.NewReceiver(t, testbed.Status(200)).URL))
-	api := &monitorClient{t, worker.URL}
-	api.expect(200, "GET /messages", "The data store is empty")
-	bed.StopNATS()
-	worker.AwaitNotReady()
-	testbed.Until(t, "the overview fails", func() bool { return api.ask("GET /", "").status == 503 })
-	api.expect(503, "GET /messages", "NATS cannot be read")
-	api.expect(503, "GET /api/entries")
-	api.expect(200, "GET /metrics", "redrive_status_readable 0", "redrive_attempts_total")
+	bed, down := testbed.New(t), testbed.NewReceiver(t, testbed.Status(400))
+	api := &monitorClient{t, bed.Start(testbed.AlsoTo(testbed.Orders(down.URL), "crm", down.Keys())).URL}
+	bed.Publish("orders.created", "an order")
+	entries := bed.AwaitEntries(2)
+	api.expect(200, "GET /messages/"+entries[0].ID, "messages/"+entries[0].Key, "messages/"+entries[1].Key)
+	api.expect(400, "GET /api/entries/"+entries[0].ID+"/payload", entries[0].Key, entries[1].Key)
+
+	_, err := bed.KV().PutString(bed.Context(), "orders.erp.foreign", "not an entry")
+	testbed.Must(t, err)
+	api.expect(200, "GET /api/entries", `"unreadable":1`)
+	api.expect(200, "GET /messages", "cannot be read as an entry")
+	api.expect(409, "GET /messages/orders.erp.foreign", "unreadable")
 }

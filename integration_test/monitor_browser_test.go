@@ -3,6 +3,7 @@
 package integration_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -16,7 +17,7 @@ import (
 	"github.com/redrive-nats/redrive/integration_test/testbed"
 )
 
-func TestEveryPageFitsLightAndDarkOnADeskAndAPhone(t *testing.T) {
+func TestEveryPageFitsLightAndDarkAtEveryWidth(t *testing.T) {
 	s := newMonitorScene(t)
 	b := newBrowser(t, s.worker.URL)
 	pages := map[string]string{
@@ -26,12 +27,12 @@ func TestEveryPageFitsLightAndDarkOnADeskAndAPhone(t *testing.T) {
 		"markup": "/messages/" + s.keys[markup], "edit": "/messages/" + s.keys[markup] + "/edit",
 	}
 	grounds := map[string]bool{}
-	for scheme, width := range map[string]int64{"light": 1280, "dark": 360} {
+	for width, scheme := range map[int64]string{1280: "light", 800: "light", 360: "dark"} {
 		b.emulate(scheme, width)
 		for name, path := range pages {
 			b.open(path)
-			b.screenshot(name + "-" + scheme)
-			b.holds(name+" needs no sideways scrolling", `document.documentElement.scrollWidth <= innerWidth`)
+			b.screenshot(fmt.Sprint(name, "-", width))
+			b.holds(name+" needs no sideways scrolling", `[...document.querySelectorAll("html, .card")].every(e => e.scrollWidth <= e.clientWidth)`)
 			b.holds(name+" shows markup as text", `!document.getElementById("intruder")`)
 			b.holds(name+" names every input", `[...document.querySelectorAll("input:not([type=hidden]), textarea")].every(i => i.labels.length || i.ariaLabel)`)
 			b.holds(name+" loads nothing from elsewhere", `performance.getEntriesByType("resource").every(r => r.name.startsWith(origin))`)

@@ -59,8 +59,10 @@ type apiError struct {
 }
 
 type failureView struct {
-	Status int
-	Text   string
+	Text string
+	// AboutMessage says that a message was not found, and Passing that the same
+	// address may work soon.
+	AboutMessage, Passing bool
 }
 
 func (m *Monitor) fail(w http.ResponseWriter, r *http.Request, err error) {
@@ -69,7 +71,11 @@ func (m *Monitor) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if status == http.StatusServiceUnavailable {
 		title = "NATS cannot be read"
 	}
-	if isAPI(r) || m.render(w, r, page{status: status, template: "failure", Title: title, View: failureView{status, text}}) != nil {
+	view := failureView{
+		Text: text, AboutMessage: status == http.StatusNotFound && r.PathValue("key") != "",
+		Passing: status == http.StatusServiceUnavailable && r.Method == http.MethodGet,
+	}
+	if isAPI(r) || m.render(w, r, page{status: status, template: "failure", Title: title, View: view}) != nil {
 		deny(w, r, status, text)
 	}
 }

@@ -78,6 +78,7 @@ func (m *Monitor) pages() map[string]handler {
 		"POST /discard":              m.startForm(admin.ActionDiscard),
 		"GET /operations/{id}":       m.operationPage,
 		"POST /operations/{id}/stop": m.stopForm,
+		"GET /sign-in":               home,
 		"POST /sign-out":             m.signOut,
 		"GET /static/{file}":         static,
 	}

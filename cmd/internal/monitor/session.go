@@ -81,6 +81,10 @@ func (m *Monitor) signIn(w http.ResponseWriter, r *http.Request) {
 
 func (m *Monitor) signOut(w http.ResponseWriter, r *http.Request) error {
 	m.setCookie(w, r, "", -time.Second)
+	return home(w, r)
+}
+
+func home(w http.ResponseWriter, r *http.Request) error {
 	redirect(w, r, "")
 	return nil
 }

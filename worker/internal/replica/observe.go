@@ -38,7 +38,8 @@ func (r *Replica) writeActivity() {
 }
 
 func (r *Replica) reportActivity(ctx context.Context) {
-	if err := r.metrics.Report(ctx, r.state, r.peers.Self.ID, r.Config); err != nil {
-		r.Log.Debug().Err(err).Msg("the monitor's counts were not written")
+	// Any other error is a lost connection, which is logged elsewhere.
+	if err := r.metrics.Report(ctx, r.state, r.peers.Self.ID, r.Config); broker.IsRefusal(err) {
+		r.shared.Log.Warn().Err(err).Msg("the server refuses the monitor's counts")
 	}
 }

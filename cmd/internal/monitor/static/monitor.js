@@ -5,8 +5,9 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 const controls = (region) => all("a, button, input, summary, [tabindex]", region);
 const place = (control) => control.form?.getAttribute("action").replace(/(pause|resume)$/, "") ?? control.getAttribute("href");
 
-// replace keeps the focus, the open attempts and any selected text.
+// replace keeps the focus, the open attempts, any selected text and a click under way.
 function replace(region, fresh) {
+  if (region.querySelector(":active")) return;
   if (!getSelection().isCollapsed && region.contains(getSelection().anchorNode)) return;
   for (const details of all("details[id]", region)) {
     fresh.querySelector("#" + details.id)?.toggleAttribute("open", details.open);
@@ -64,7 +65,6 @@ addEventListener("keydown", (event) => {
 });
 
 all("#all").forEach(offerSelection);
-all("[aria-label=Status] [aria-current]").forEach((tab) => (tab.parentNode.scrollLeft = tab.offsetLeft - 48));
 // A search that has found nothing in its time goes on by itself.
 all("a[data-follow]").forEach((link) => location.replace(link.href));
 keepFresh();
