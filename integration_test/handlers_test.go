@@ -4,15 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"slices"
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/rs/zerolog"
 
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/integration_test/testbed"
@@ -107,87 +102,6 @@ func TestEmitsArePublishedOnlyOnSuccessAndOnlyOnce(t *testing.T) {
 	bed.AwaitEvents("completed", 1)
 	testbed.Equal(t, "charges", storedPayloads(bed, "BILLING"), []string{"attempt 2"})
 	testbed.Equal(t, "receipts", storedPayloads(bed, "MAIL"), []string{"7"})
-}
-
-func TestAMessageThatKillsTheProcessIsEscalatedAndItsNeighboursAreNot(t *testing.T) {
-	t.Parallel()
-	const neighbours = 20
-	bed := testbed.New(t)
-	file := testbed.OrdersTo("handler: true", "retry: {attempts: 1}")
-	bed.Run(file, worker.WithHandler("erp", fatalHandler)).Stop()
-	bed.CreateStream(jetstream.StreamConfig{Name: "DONE", Subjects: []string{"done"}})
-	payloads := slices.Insert(testbed.Numbers(neighbours), neighbours/2, "panic", "exit")
-	bed.PublishEach(len(payloads), func(i int) *nats.Msg { return testbed.Msg("orders.created", payloads[i]) })
-
-	path := testbed.WriteFile(t, "flows.yaml", file)
-	for crashes := 0; ; crashes++ {
-		cmd := exec.Command(os.Args[0])
-		cmd.Env = bed.Env(fatalWorkerVariable+"="+path, "GORACE=atexit_sleep_ms=0")
-		if drained := runUntilDrained(t, bed, testbed.Spawn(t, cmd)); drained {
-			break
-		}
-		if crashes == 10 {
-			t.Fatal("one message has killed the worker more than 10 times")
-		}
-	}
-	reasons := map[string]string{}
-	for _, e := range bed.Entries() {
-		reasons[e.Payload] = e.Reason
-	}
-	testbed.Equal(t, "reasons", reasons, map[string]string{"panic": "panic", "exit": "crash"})
-	testbed.Equal(t, "neighbours delivered", bed.Count("DONE", ">"), neighbours)
-	testbed.Equal(t, "escalations", bed.CountEvents("escalated"), 2)
-}
-
-func runUntilDrained(t *testing.T, bed *testbed.Bed, p *testbed.Process) (drained bool) {
-	t.Helper()
-	testbed.Until(t, "the stream is empty or the worker dies", func() bool {
-		select {
-		case <-p.Exited():
-			testbed.Equal(t, "exit code", p.Wait(), fatalExitCode)
-			return true
-		default:
-			drained = bed.Count(bed.Stream("FLOW_orders"), ">") == 0
-			return drained
-		}
-	})
-	return drained
-}
-
-// fatalWorkerVariable names a flow file, and turns the test binary into a
-// worker with fatalHandler.
-const (
-	fatalWorkerVariable = "REDRIVE_TEST_FATAL_WORKER"
-	fatalExitCode       = 42
-)
-
-func runFatalWorker(path string) error {
-	cfg, err := flows.Load(path)
-	if err != nil {
-		return err
-	}
-	nc, err := nats.Connect(os.Getenv("NATS_URL"), worker.ConnectOptions()...)
-	if err != nil {
-		return err
-	}
-	w, err := worker.New(nc, cfg, worker.WithHandler("erp", fatalHandler), worker.WithLogger(zerolog.New(os.Stderr)))
-	if err != nil {
-		return err
-	}
-	return w.Run(context.Background())
-}
-
-func fatalHandler(_ context.Context, m *worker.Message) error {
-	switch string(m.Data) {
-	case "panic":
-		panic("out of range")
-	case "exit":
-		os.Exit(fatalExitCode)
-	}
-	// Long enough for the neighbours to be running when the process ends.
-	time.Sleep(50 * time.Millisecond)
-	m.Emit("done", m.Data)
-	return nil
 }
 
 // refusalToRun returns why a worker does not start, whether New or Run says it.

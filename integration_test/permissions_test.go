@@ -86,8 +86,7 @@ authorization {timeout: 60, users: [
 	testbed.Equal(t, "charged and archived", []int{len(charges.All()), bed.Count("ARCHIVE", "archive.sales")}, []int{3, 3})
 
 	for _, page := range []string{"/", "/metrics", "/api/entries"} {
-		status, _ := w.Get(page)
-		testbed.Equal(t, "status of "+page, status, 200)
+		w.Page(page)
 	}
 	w.Stop()
 	if strings.Contains(strings.ToLower(w.Log.String()), "permissions violation") {

@@ -69,9 +69,7 @@ flows:
 		paths = append(paths, "/messages/"+e.Key)
 	}
 	for _, path := range paths {
-		status, page := w.Get(path)
-		testbed.Equal(t, "status of "+path, status, 200)
-		places[path] = page
+		places[path] = w.Page(path)
 	}
 	for _, args := range [][]string{{"status", "--json"}, {"list", "--json"}, {"show", entries[0].Key}, {"retry", "--all"}} {
 		places["redrive "+args[0]] = fmt.Sprint(bed.Try(args...))

@@ -30,7 +30,8 @@ func (l *Log) Await(t testing.TB, text string) {
 	Until(t, "the log has "+text, func() bool { return strings.Contains(l.String(), text) })
 }
 
-func (l *Log) showOnFailure(t testing.TB, name string) {
+// ShowOnFailure prints the end of the output if the test has failed.
+func (l *Log) ShowOnFailure(t testing.TB, name string) {
 	const tail = 6000
 	if text := l.String(); t.Failed() && text != "" {
 		t.Logf("log of %s:\n%s", name, text[max(0, len(text)-tail):])

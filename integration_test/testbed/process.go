@@ -51,7 +51,7 @@ func Spawn(t testing.TB, cmd *exec.Cmd) *Process {
 		if _, race, found := strings.Cut(p.Log.String(), "WARNING: DATA RACE"); found {
 			t.Errorf("data race in %v:%.6000s", cmd.Args, race)
 		}
-		p.Log.showOnFailure(t, fmt.Sprintf("process %d %v", p.PID(), cmd.Args[1:]))
+		p.Log.ShowOnFailure(t, fmt.Sprintf("process %d %v", p.PID(), cmd.Args[1:]))
 	})
 	return p
 }
@@ -97,6 +97,19 @@ func (p *Process) Wait() int {
 // Get requests a path from a worker. The status is 0 if it does not answer.
 func (p *Process) Get(path string) (status int, body string) {
 	return Request(http.MethodGet, p.URL+path, "")
+}
+
+// Page is Get for what must succeed. It asks again while the worker answers that
+// NATS is too slow, which a busy machine can cause.
+func (p *Process) Page(path string) (body string) {
+	p.t.Helper()
+	var status int
+	Until(p.t, path+" is available", func() bool {
+		status, body = p.Get(path)
+		return status != http.StatusServiceUnavailable
+	})
+	Equal(p.t, "status of "+path, status, http.StatusOK)
+	return body
 }
 
 // AwaitReady returns once /readyz succeeds.

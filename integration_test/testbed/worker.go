@@ -57,7 +57,7 @@ func (b *Bed) Go(cfg *flows.Config, opts ...worker.Option) *Worker {
 		close(w.ended)
 	}()
 	b.t.Cleanup(func() {
-		defer w.Log.showOnFailure(b.t, "a worker")
+		defer w.Log.ShowOnFailure(b.t, "a worker")
 		w.cancel()
 		_ = w.Wait() // Tests that care about the result ask for it.
 	})
