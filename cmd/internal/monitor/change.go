@@ -8,9 +8,10 @@ import (
 	"github.com/redrive-nats/redrive/worker/admin"
 )
 
-// record starts the log line of a change that a page or the API made.
-func (m *Monitor) record(r *http.Request) *zerolog.Event {
-	return m.options.Log.Info().Str("component", "monitor").Str("from", r.RemoteAddr)
+// log is for the changes that a page or the API makes.
+func (m *Monitor) log(r *http.Request) *zerolog.Logger {
+	log := m.options.Log.With().Str("component", "monitor").Str("from", r.RemoteAddr).Logger()
+	return &log
 }
 
 func (m *Monitor) setPaused(r *http.Request, paused bool) (changed bool, err error) {
@@ -19,7 +20,7 @@ func (m *Monitor) setPaused(r *http.Request, paused bool) (changed bool, err err
 		set, done = m.admin.Pause, "paused"
 	}
 	if changed, err = set(r.Context(), r.PathValue("flow")); changed {
-		m.record(r).Str("flow", r.PathValue("flow")).Msg(done)
+		m.log(r).Info().Str("flow", r.PathValue("flow")).Msg(done)
 	}
 	m.lookout.Changed()
 	return changed, err
@@ -34,7 +35,7 @@ func (m *Monitor) start(r *http.Request, action admin.Action, q query) (admin.Op
 	if err == nil {
 		// The text filters are left out: they can quote a payload.
 		selection := q.with("contains", "").with("error", "").Encode()
-		m.record(r).Str("operation", op.ID).Str("selection", clip(selection, 500)).Msg("started a " + string(action))
+		m.log(r).Info().Str("operation", op.ID).Str("selection", clip(selection, 500)).Msg("started a " + string(action))
 	}
 	return op, err
 }
@@ -42,7 +43,7 @@ func (m *Monitor) start(r *http.Request, action admin.Action, q query) (admin.Op
 func (m *Monitor) edit(r *http.Request, payload []byte) (admin.Entry, error) {
 	e, err := m.admin.Edit(r.Context(), r.PathValue("key"), payload)
 	if err == nil {
-		m.record(r).Stringer("key", e.Key).Msg("edited a payload")
+		m.log(r).Info().Stringer("key", e.Key).Msg("edited a payload")
 	}
 	return e, err
 }

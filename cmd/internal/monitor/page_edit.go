@@ -88,7 +88,7 @@ func readParts(w http.ResponseWriter, r *http.Request) (map[string][]byte, error
 	parts := map[string][]byte{}
 	for err == nil {
 		part, end := form.NextPart()
-		if end == io.EOF { //nolint:errorlint // a wrapped one is a form that was cut off
+		if end == io.EOF { // a wrapped one is a form that was cut off
 			return parts, nil
 		} else if end != nil {
 			return nil, end
