@@ -146,5 +146,5 @@ func TestAStoreTooLargeToSortIsStillCountedAndListed(t *testing.T) {
 	counted, err := in.Count(t.Context(), sel)
 	testbed.Must(t, err)
 	testbed.Equal(t, "count", counted.Entries, count+1)
-	testbed.Equal(t, "last progress, the marker included", progress, [2]int{count + 2, count + 2})
+	testbed.Equal(t, "last progress, with the deleted value and its marker", progress, [2]int{count + 3, count + 3})
 }
