@@ -23,20 +23,25 @@ const (
 	ambiguous    = "ambiguous"
 )
 
+// maxReports bounds a wait's record while its holder cannot look, as in a pause.
+const maxReports = 16
+
 // acknowledgment is a checked Body with what its token names.
 type acknowledgment struct {
 	Body
 	key   store.Key
 	round int
 	at    time.Time
+	// first means that it cannot have been applied before.
+	first bool
 }
 
 // apply handles one acknowledgment. One that woke a message stays in its stream,
-// and wakes it again, until the wait is gone: a wake is a core publish, and the
+// and wakes it again, until the holder has acted: a wake is a core publish, and the
 // delayed NAK that parks the message can overtake it.
 func (k *Desk) apply(ctx context.Context, d *pull.Delivery) {
 	token := d.Msg.Subject[strings.LastIndexByte(d.Msg.Subject, '.')+1:]
-	a := acknowledgment{at: d.Published}
+	a := acknowledgment{at: d.Published, first: d.Count == 1}
 	var err error
 	if a.key, a.round, err = k.open(token); err != nil {
 		k.refuse(unknownToken, err)
@@ -52,6 +57,9 @@ func (k *Desk) apply(ctx context.Context, d *pull.Delivery) {
 		a.Detail = "the receiver reported a permanent failure"
 	}
 	again, err := k.record(ctx, a)
+	for tries := 0; tries < 10 && errors.Is(err, broker.ErrConflict); tries++ {
+		again, err = k.record(ctx, a)
+	}
 	if err != nil && !errors.Is(err, broker.ErrConflict) {
 		k.Log.Warn().Err(err).Str("key", a.key.String()).Msg("cannot apply an acknowledgment yet")
 	}
@@ -73,37 +81,30 @@ func (k *Desk) record(ctx context.Context, a acknowledgment) (bool, error) {
 		return false, k.late(ctx, a.key)
 	case wait.Revision == 0, a.round != w.Round && a.Status != state.Positive:
 		return false, nil
-	case !w.Answered():
-		w.Status, w.Detail = a.Status, a.Detail
-		if until := a.at.Add(w.Timeout); a.Status == state.Transient && w.Sent != nil && until.After(w.Deadline) {
-			w.Deadline = until
-		}
+	case !w.Answered() && (a.first || a.Status != state.Transient || a.at.After(w.Reported)):
+		a.applyTo(w)
 		if err := wait.Save(ctx); err != nil {
 			return false, err
 		}
 	}
-	switch {
-	case !w.Answered():
-		return false, k.stillWaiting(ctx, a, w)
-	case w.Sent == nil, time.Now().After(w.Deadline):
-		return false, nil // its holder is about to look
+	if w.Sent == nil || time.Now().After(w.Deadline) || (!w.Answered() && len(w.Reports) == 0) {
+		return false, nil // its holder is about to look, or has
 	}
 	return true, pull.Wake(k.State.Client, w.Wake)
 }
 
-func (k *Desk) stillWaiting(ctx context.Context, a acknowledgment, w *state.Wait) error {
-	f, err := k.flow(ctx, a.key.Flow)
-	if err != nil {
-		return err
+func (a acknowledgment) applyTo(w *state.Wait) {
+	w.Status, w.Detail = a.Status, a.Detail
+	if a.Status != state.Transient {
+		return
 	}
-	e := &events.Event{
-		Type: flows.Waiting, At: a.at.UTC(), Flow: a.key.Flow, Receiver: a.key.Receiver, ID: a.key.ID,
-		Subject: w.Subject, ConversationID: w.ConversationID, Detail: a.Detail,
+	if until := a.at.Add(w.Timeout); w.Sent != nil && until.After(w.Deadline) {
+		w.Deadline = until
 	}
-	if w.Sent != nil {
-		e.Attempts = w.Sent.Attempt
+	w.Reports = append(w.Reports[max(len(w.Reports)+1-maxReports, 0):], state.Report{At: a.at, Detail: a.Detail})
+	if a.at.After(w.Reported) {
+		w.Reported = a.at
 	}
-	return events.NewPublisher(k.State, f, k.Store(f.Buckets[0]).Objects()).Publish(ctx, e, &queue.Message{Subject: w.Subject})
 }
 
 // late removes the entry of a message that the receiver has processed after all.

@@ -3,12 +3,16 @@ package engine
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/store"
 	"github.com/redrive-nats/redrive/worker/internal/state"
 )
+
+// maxShownKey bounds the part of an order key that status shows.
+const maxShownKey = 1 << 10
 
 // blocker is the entry behind which a lane's messages are held.
 type blocker struct {
@@ -25,9 +29,10 @@ func (r *laneRun) holds() bool {
 // block holds the lane behind a task that escalated. done is as in state.Blocked.
 func (r *laneRun) block(t *task, done int) error {
 	r.at.Blocked = &blocker{ID: t.key.ID, Bucket: r.Flow.Store.Bucket, Since: time.Now()}
+	shown := strings.ToValidUTF8(t.msg.OrderKey[:min(len(t.msg.OrderKey), maxShownKey)], "")
 	return r.insist(func(ctx context.Context) error {
 		_, _, err := state.Change(ctx, r.State, r.blockedKey(), func(b *state.Blocked) bool {
-			*b = state.Blocked{Entry: t.key, OrderKey: t.msg.OrderKey, Lane: r.name, Since: r.at.Blocked.Since, Done: done}
+			*b = state.Blocked{Entry: t.key, OrderKey: shown, Lane: r.name, Since: r.at.Blocked.Since, Done: done}
 			return true
 		})
 		return err

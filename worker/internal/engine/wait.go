@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redrive-nats/redrive/flows"
@@ -148,6 +149,7 @@ func (s *Station) judge(t *task) next {
 	if w.Sent != nil {
 		sent, t.attempt = *w.Sent, w.Sent.Attempt
 	}
+	reported := s.report(t)
 	switch {
 	case w.Status == state.Positive:
 		return s.complete(t, &sent)
@@ -157,11 +159,27 @@ func (s *Station) judge(t *task) next {
 	case !time.Now().Before(w.Deadline):
 		sent.Error = "no acknowledgment within " + w.Timeout.String()
 		return s.escalate(t, failure{Attempt: sent, Reason: flows.ReasonAckTimeout})
-	case w.Wake != t.reply:
-		if err := s.editWait(t, func(w *state.Wait) { w.Wake = t.reply }); err != nil {
+	case w.Wake != t.reply || len(reported) > 0:
+		err := s.editWait(t, func(w *state.Wait) {
+			w.Wake = t.reply
+			w.Reports = slices.DeleteFunc(w.Reports, func(r state.Report) bool { return slices.ContainsFunc(reported, r.At.Equal) })
+		})
+		if err != nil {
 			return s.giveUp(err)
 		}
 		return s.judge(t)
 	}
 	return next{kind: parked, after: time.Until(w.Deadline)}
+}
+
+// report publishes the events of transient acknowledgments, and returns their
+// times. The holder does it because a notification needs the payload.
+func (s *Station) report(t *task) (times []time.Time) {
+	for _, r := range t.wait.Value.Reports {
+		e := t.event(flows.Waiting, nil)
+		e.At, e.Detail = r.At.UTC(), r.Detail
+		s.publish(e, &t.msg)
+		times = append(times, r.At)
+	}
+	return times
 }

@@ -66,7 +66,9 @@ func (n Names) Acks() jetstream.StreamConfig {
 
 // Replies is the configuration of a stream for a receiver's correlate subjects.
 func (n Names) Replies(receiver string, subjects []string) jetstream.StreamConfig {
-	return workQueue(n.RepliesStream(receiver), "Replies of the receiver "+receiver, subjects...)
+	c := workQueue(n.RepliesStream(receiver), "Replies of the receiver "+receiver, subjects...)
+	c.Retention = jetstream.InterestPolicy // other receivers may take their replies from it too
+	return c
 }
 
 // Config is the configuration of the queue's stream. It has no byte limit,

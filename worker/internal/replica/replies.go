@@ -44,6 +44,12 @@ func (r *Replica) replyStreams(ctx context.Context, receiver *flows.Receiver) (m
 			streams[stream] = append(streams[stream], subject)
 		}
 	}
+	// Create it now, for the next receiver to find.
+	if own := r.names.RepliesStream(receiver.Name); streams[own] != nil {
+		if _, err := r.replyStream(ctx, receiver.Name, own, streams[own]); err != nil {
+			return nil, err
+		}
+	}
 	return streams, nil
 }
 

@@ -38,6 +38,16 @@ type Wait struct {
 	// Status and Detail are from the latest acknowledgment.
 	Status AckStatus `json:"status,omitempty"`
 	Detail string    `json:"detail,omitempty"`
+	// Reports are transient acknowledgments whose events the holder is to publish,
+	// and Reported is the time of the latest that was ever added.
+	Reports  []Report  `json:"reports,omitempty"`
+	Reported time.Time `json:"reported,omitzero"`
+}
+
+// Report is a transient acknowledgment.
+type Report struct {
+	At     time.Time `json:"at"`
+	Detail string    `json:"detail,omitempty"`
 }
 
 // Answered reports whether an acknowledgment has decided the wait.
