@@ -53,7 +53,7 @@ func (p *Peers) Join(ctx context.Context) error {
 	if err := p.refresh(ctx); err != nil {
 		return err
 	}
-	replicas, err := p.State.Replicas(ctx)
+	replicas, err := p.State.ReplicasWithin(ctx, beatEvery) // the beats tell the rest
 	if err != nil {
 		return err
 	}

@@ -12,8 +12,12 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// rollCallWait bounds the wait for a replica that others still count as live.
-const rollCallWait = 700 * time.Millisecond
+const (
+	// rollCallWait bounds the wait for the first answer, if anyone listens at all.
+	rollCallWait = 3 * time.Second
+	// stragglerWait bounds the further wait for replicas that others count as live.
+	stragglerWait = 700 * time.Millisecond
+)
 
 // Replica is a live worker's account of itself.
 type Replica struct {
@@ -38,6 +42,11 @@ type Replica struct {
 // Replicas calls the roll and returns those that answer, by id. Each reads the
 // switches before it answers.
 func (s *State) Replicas(ctx context.Context) ([]Replica, error) {
+	return s.ReplicasWithin(ctx, rollCallWait)
+}
+
+// ReplicasWithin is Replicas with another bound on the wait.
+func (s *State) ReplicasWithin(ctx context.Context, limit time.Duration) ([]Replica, error) {
 	nc := s.Client.NC
 	answers, err := nc.SubscribeSync(nc.NewInbox())
 	if err != nil {
@@ -47,7 +56,7 @@ func (s *State) Replicas(ctx context.Context) ([]Replica, error) {
 	if err := nc.PublishRequest(s.Names.Peers("call"), answers.Subject, nil); err != nil {
 		return nil, err
 	}
-	wait, cancel := context.WithTimeout(ctx, rollCallWait)
+	wait, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 
 	heard := map[string]Replica{}
@@ -61,7 +70,10 @@ func (s *State) Replicas(ctx context.Context) ([]Replica, error) {
 		}
 		var r Replica
 		if json.Unmarshal(m.Data, &r) == nil && r.ID != "" {
-			heard[r.ID] = r
+			if heard[r.ID] = r; len(heard) == 1 {
+				// One that was killed is counted by the others for some seconds.
+				defer time.AfterFunc(stragglerWait, cancel).Stop()
+			}
 		}
 	}
 	byID := func(a, b Replica) int { return strings.Compare(a.ID, b.ID) }
