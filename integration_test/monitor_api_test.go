@@ -1,10 +1,13 @@
 package integration_test
 
 import (
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/redrive-nats/redrive/integration_test/testbed"
 )
@@ -91,6 +94,7 @@ func TestTheMonitorShowsMessagesOfEveryStatus(t *testing.T) {
 		return strings.Contains(s.api.expect(200, "GET /api/overview"), `{"name":"MaxRetriesExceeded","entries":4}`)
 	})
 
+	checkLongLog(t, s)
 	t.Run("metrics", func(t *testing.T) { checkSceneMetrics(t, s) })
 	t.Run("text stays text", func(t *testing.T) { checkTextStaysText(t, s) })
 	t.Run("bad requests", func(t *testing.T) { checkBadRequests(t, s) })
@@ -136,29 +140,26 @@ func TestTheAPIChangesTheWholeInstallationFromAnyReplica(t *testing.T) {
 	other.awaitTotals(monitorTotals{Escalated: 1, Retrying: 2, Waiting: 1}, 5)
 }
 
-func TestAListFromTheEventLogSpansAllOfIt(t *testing.T) {
-	t.Parallel()
-	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Reject(503, "stuck"))
-	api := &monitorClient{t, bed.Start(testbed.Orders(erp.URL, "events: all", "retry: {schedule: [1h]}")).URL}
-	bed.Publish("orders.created", "stuck")
-	bed.AwaitEvents("retry", 1)
-	bed.PublishMany("orders.created", 700)
-	bed.AwaitEventCount("completed", 700)
-
-	testbed.Equal(t, "retrying messages", len(api.all("/api/messages?status=retrying")), 1)
+// checkLongLog buries the scene's events under more than the monitor reads at once.
+func checkLongLog(t *testing.T, s *monitorScene) {
+	s.PublishEach(520, func(i int) *nats.Msg {
+		event := fmt.Sprintf(`{"type":"completed","flow":"orders","receiver":"erp","id":"%d"}`, i)
+		return testbed.Msg(fmt.Sprint("redrive.completed.orders.erp.", i), event)
+	})
+	testbed.Equal(t, "retrying messages", len(s.api.all("/api/messages?status=retrying")), 2)
 	var listed, logged []string
 	for cursor, more := "", true; more; {
 		page := monitorJSON[struct {
 			Messages []struct{ ID string }
 			Next     string
-		}](api, 200, "GET /api/messages?status=completed&limit=600"+cursor)
+		}](s.api, 200, "GET /api/messages?status=completed&limit=515"+cursor)
 		for _, m := range page.Messages {
 			listed = append(listed, m.ID)
 		}
 		cursor, more = "&cursor="+page.Next, page.Next != ""
 	}
-	for _, e := range slices.Backward(bed.Events("completed")) {
-		logged = append(logged, e.ID)
+	for _, m := range slices.Backward(s.Messages(s.Stream("LOG"), "redrive.completed.>")) {
+		logged = append(logged, strings.TrimPrefix(m.Subject, "redrive.completed.orders.erp."))
 	}
 	testbed.Equal(t, "completed messages", listed, logged)
 }

@@ -31,7 +31,19 @@ type monitorAnswer struct {
 }
 
 // ask takes a request such as "GET /api/flows", and headers as name and value.
-func (c *monitorClient) ask(request, body string, headers ...string) monitorAnswer {
+// It reads again if NATS was too slow.
+func (c *monitorClient) ask(request, body string, headers ...string) (answer monitorAnswer) {
+	c.t.Helper()
+	testbed.Eventually(c.t, func() error {
+		if answer = c.askOnce(request, body, headers...); answer.status == 503 && strings.HasPrefix(request, "GET ") {
+			return fmt.Errorf("%s: %s", request, answer.body)
+		}
+		return nil
+	})
+	return answer
+}
+
+func (c *monitorClient) askOnce(request, body string, headers ...string) monitorAnswer {
 	c.t.Helper()
 	method, path, _ := strings.Cut(request, " ")
 	req, err := http.NewRequestWithContext(c.t.Context(), method, c.url+path, strings.NewReader(body))

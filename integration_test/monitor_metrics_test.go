@@ -53,8 +53,8 @@ func TestTheMonitorAndTheMetricsSayWhenNATSIsAway(t *testing.T) {
 	api.expect(200, "GET /messages", "The data store is empty")
 	bed.StopNATS()
 	worker.AwaitNotReady()
-	testbed.Until(t, "the overview fails", func() bool { return api.ask("GET /", "").status == 503 })
-	api.expect(503, "GET /messages", "NATS cannot be read")
-	api.expect(503, "GET /api/entries")
+	testbed.Until(t, "the overview fails", func() bool { return api.askOnce("GET /", "").status == 503 })
+	testbed.Contains(t, "a list", api.askOnce("GET /messages", "").body, "NATS cannot be read")
+	testbed.Equal(t, "status of the API", api.askOnce("GET /api/entries", "").status, 503)
 	api.expect(200, "GET /metrics", "redrive_status_readable 0", "redrive_attempts_total")
 }
