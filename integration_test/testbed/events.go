@@ -70,15 +70,22 @@ func (b *Bed) AwaitEvents(kind string, n int) []Event {
 	return b.Events(kind)
 }
 
-// AwaitEventCount is AwaitEvents for when there are too many to read.
+// AwaitEventCount is AwaitEvents for when there are too many to read. Its
+// patience starts afresh with every hundred.
 func (b *Bed) AwaitEventCount(kind string, n int) {
 	b.t.Helper()
-	Eventually(b.t, func() error {
-		if got := b.CountEvents(kind); got < n {
-			return fmt.Errorf("%d %s events, want %d", got, kind, n)
+	for got := 0; got < n; {
+		before := got
+		Eventually(b.t, func() error {
+			if got = b.CountEvents(kind); got < min(before+100, n) {
+				return fmt.Errorf("%d %s events, want %d", got, kind, n)
+			}
+			return nil
+		})
+		if got < n {
+			Linger(time.Second) // Counting many is dear.
 		}
-		return nil
-	})
+	}
 }
 
 func (b *Bed) eventsOf(kind string) (stream, filter string) {
