@@ -74,7 +74,9 @@ func (r *run) conclude() {
 		r.t.Errorf("the work has not drained after %v: %v", patience, err)
 	}
 	drained := time.Now()
-	r.checkNothingStays()
+	if !r.t.Failed() { // a stall leaves much behind, and is reported
+		r.checkNothingStays()
+	}
 	remains := r.remains()
 	violations := r.ledger.Audit(remains)
 	counts := map[Kind]int{}

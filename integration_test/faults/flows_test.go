@@ -20,19 +20,20 @@ type flow struct {
 	name                  string
 	receivers             []string
 	ordered, acknowledged bool
-	// share weighs its part of the messages.
-	share int
+	// share is its part of the messages, up to most a second: the last flows cost
+	// many times what a plain message does. A plan's first flow takes the rest.
+	share, most float64
 }
 
 var (
-	plain    = flow{name: "plain", receivers: []string{"erp"}, share: 60}
-	ordered  = flow{name: "ordered", receivers: []string{"ledger"}, ordered: true, share: 12}
+	plain    = flow{name: "plain", receivers: []string{"erp"}}
+	ordered  = flow{name: "ordered", receivers: []string{"ledger"}, ordered: true, share: 0.12, most: 80}
 	allFlows = []flow{
 		plain,
-		{name: "several", receivers: []string{"billing", "archive"}, share: 18},
+		{name: "several", receivers: []string{"billing", "archive"}, share: 0.18, most: 150},
 		ordered,
-		{name: "acknowledged", receivers: []string{"warehouse"}, acknowledged: true, share: 6},
-		{name: "both", receivers: []string{"bank"}, ordered: true, acknowledged: true, share: 4},
+		{name: "acknowledged", receivers: []string{"warehouse"}, acknowledged: true, share: 0.06, most: 25},
+		{name: "both", receivers: []string{"bank"}, ordered: true, acknowledged: true, share: 0.04, most: 15},
 	}
 )
 
@@ -43,6 +44,17 @@ func (f flow) routes() (routes []Route) {
 		routes = append(routes, Route{Flow: f.name, Receiver: receiver, Ordered: f.ordered})
 	}
 	return routes
+}
+
+// rates divides messages a second among flows.
+func rates(all []flow, total float64) []float64 {
+	each := []float64{total}
+	for _, f := range all[1:] {
+		rate := min(total*f.share, f.most)
+		each[0] -= rate
+		each = append(each, rate)
+	}
+	return each
 }
 
 // flowFile has every flow redrive whatever its receiver has not rejected.

@@ -15,7 +15,7 @@ import (
 var expiring = map[string]time.Duration{"state.settled": 2 * time.Minute, "state.claim": 9 * time.Second}
 
 // fixed are the records of which there is at most one per flow or worker.
-var fixed = []string{"state.activity", "state.flow", "state.timer", "state.token-key"}
+var fixed = []string{"state.activity", "state.flow", "state.timer", "state.token-key", "queue.position"}
 
 // leftovers counts the messages of all streams that no age limit empties, by
 // stream, or by kind of record where a stream has several kinds.
@@ -65,12 +65,16 @@ func (r *run) mayStay(kind string, count int) bool {
 	switch {
 	case kind == "KV_"+bucket:
 		return true
+	case kind == "OBJ_redrive_payloads": // entries that did not fit a limited bucket
+		return len(r.strikesOf("fill-stream")) > 0
+	case kind == "queue.work", kind == "REDRIVE_TICKETS", kind == "REDRIVE_ACKS", strings.HasPrefix(kind, "REDRIVE_FLOW_"):
+		// A server that ends between an ack and the removal keeps the message. No
+		// consumer has it pending, and Audit reports it if it was not delivered.
+		return count <= concurrency*len(r.strikes)
 	case kind == "state.note": // a fault can orphan one
 		return len(r.strikes) > 0 && r.expires(kind, 30*24*time.Hour)
 	case expiring[kind] > 0:
 		return r.expires(kind, expiring[kind])
-	case kind == "queue.position": // a fault can lose the deletion of the one before
-		return count <= len(r.flows)*(1+len(r.strikes))
 	}
 	return slices.Contains(fixed, kind) && count <= max(len(r.flows), workers)
 }
@@ -84,5 +88,11 @@ func (r *run) expires(kind string, life time.Duration) bool {
 		return false
 	}
 	oldest, err := s.GetMsg(ctx, 1, jetstream.WithGetMsgSubject("redrive._"+kind+".>"))
-	return err == nil && oldest.Header.Get(jetstream.MsgTTLHeader) != "" && time.Since(oldest.Time) < life+5*time.Second
+	if err != nil || oldest.Header.Get(jetstream.MsgTTLHeader) == "" {
+		return false
+	}
+	// A killed server can forget the expiry of what it had stored.
+	return time.Since(oldest.Time) < life+5*time.Second || slices.ContainsFunc(r.strikes, func(s strike) bool {
+		return (s.kind == "kill-servers" || s.kind == "kill-leader") && oldest.Time.Before(s.over)
+	})
 }

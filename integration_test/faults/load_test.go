@@ -16,16 +16,11 @@ import (
 // underLoad publishes at the plan's rate until work has returned and the plan's
 // messages are accepted.
 func (r *run) underLoad(work func()) {
-	shares := 0
-	for _, f := range r.flows {
-		shares += f.share
-	}
 	r.began = time.Now()
 	var over atomic.Bool
 	var publishers sync.WaitGroup
-	for _, f := range r.flows {
-		perKey := float64(r.messages*f.share) / float64(shares*keys)
-		every := time.Duration(float64(r.duration) / perKey)
+	for i, rate := range rates(r.flows, float64(r.messages)/r.duration.Seconds()) {
+		f, every := r.flows[i], time.Duration(keys/rate*float64(time.Second))
 		for key := range keys {
 			publishers.Add(1)
 			r.background.Go(func() {

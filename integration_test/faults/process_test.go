@@ -41,6 +41,7 @@ func (p *process) start() {
 }
 
 func (p *process) signal(s syscall.Signal) {
+	p.run.t.Helper()
 	p.requireAlive()
 	p.run.note("%s: %v", p.name, s)
 	testbed.Must(p.run.t, p.cmd.Process.Signal(s))

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/redrive-nats/redrive/store"
 )
 
 const (
@@ -21,12 +23,11 @@ const (
 	logStream        = "REDRIVE_LOG"
 )
 
-// remains reads NATS as any client would, and not through the code under test.
 func (r *run) remains() (m Remains) {
 	r.await("the streams are read", func() error {
 		m = Remains{Entries: map[string][]byte{}, Escalations: map[string]int{}}
 		return errors.Join(
-			r.eachEntry(func(key string, e entry) { m.Entries[key] = []byte(e.Payload) }),
+			r.eachEntry(func(e *store.Entry) { m.Entries[e.Key.String()] = e.Payload }),
 			scan(r, escalationStream, "redrive.escalated.", func(key string, _ struct{}) { m.Escalations[key]++ }),
 			scan(r, logStream, "redrive.completed.", func(key string, e struct{ Bucket string }) {
 				if e.Bucket != "" {
@@ -37,10 +38,14 @@ func (r *run) remains() (m Remains) {
 	return m
 }
 
-type entry struct{ Payload, Reason string }
-
-func (r *run) eachEntry(visit func(key string, e entry)) error {
-	return scan(r, "KV_"+bucket, "$KV."+bucket+".", visit)
+func (r *run) eachEntry(visit func(*store.Entry)) error {
+	ctx, cancel := context.WithTimeout(r.ctx, 10*callTimeout)
+	defer cancel()
+	q := store.Query{Unreadable: func(u *store.UnreadableError) { r.t.Error(u) }}
+	return store.Open(r.js, store.Options{}).Scan(ctx, q, func(e *store.Entry) error {
+		visit(e)
+		return nil
+	})
 }
 
 // scan visits the JSON messages whose subjects have a prefix, with the rest of the subject.
@@ -84,7 +89,7 @@ func (r *run) idle() error {
 		return busy
 	}
 	due := 0
-	err := r.eachEntry(func(_ string, e entry) {
+	err := r.eachEntry(func(e *store.Entry) {
 		if e.Reason != "http_400" && e.Reason != "ack_negative" {
 			due++
 		}
