@@ -16,7 +16,7 @@ import (
 // Delivery is one message in this process's hands. The server is told that it
 // is in progress until exactly one of Ack, Retry, Park, Release and Forget is called.
 type Delivery struct {
-	// Msg is nil after Shelve.
+	// Msg is nil once it is shelved or settled.
 	Msg *nats.Msg
 	// Reply is the subject that settles the message.
 	Reply string
@@ -69,9 +69,6 @@ func parse(m *nats.Msg) (*Delivery, bool) {
 	}, true
 }
 
-// Ack removes the message from the consumer.
-func (d *Delivery) Ack() { d.source.settle(d, ackBody) }
-
 // Release hands the message back, to be delivered again at once.
 func (d *Delivery) Release() {
 	// Let go first: the redelivery must not be dropped as a duplicate.
@@ -94,12 +91,19 @@ func (d *Delivery) Park(after time.Duration) {
 }
 
 // Forget lets go without a word. The message comes back after the ack wait.
-func (d *Delivery) Forget() { d.source.settle(d, nil) }
+func (d *Delivery) Forget() {
+	d.source.release(d)
+	d.vacate()
+}
 
 // Shelve keeps the delivery but frees its payload and its place in the window.
-func (d *Delivery) Shelve() {
-	d.source.window.give(d.size)
-	d.Msg = nil
+func (d *Delivery) Shelve() { d.vacate() }
+
+func (d *Delivery) vacate() {
+	if d.Msg != nil {
+		d.Msg = nil
+		d.source.window.give(d.size)
+	}
 }
 
 // Stale reports whether the server may have given the message to someone else,

@@ -38,7 +38,6 @@ type Keeper struct {
 	nudges  byDue
 	// known finds a nudge, also for a while after it was sent, when its message returns.
 	known map[messageKey]*delayed
-	owed  []*Delivery
 }
 
 // NewKeeper returns a keeper that reports each failure of a source to troubled.
@@ -82,13 +81,6 @@ func (k *Keeper) Run(ctx context.Context) {
 func (k *Keeper) renew(now time.Time) {
 	k.mu.Lock()
 	sources := k.sources
-	k.owed = slices.DeleteFunc(k.owed, func(d *Delivery) bool {
-		sent := k.send(d.Reply, ackBody)
-		if sent {
-			d.source.release(d)
-		}
-		return sent
-	})
 	k.mu.Unlock()
 	for _, s := range sources {
 		s.renew(now)
@@ -119,9 +111,11 @@ func (k *Keeper) pass(now time.Time) time.Duration {
 
 func (k *Keeper) handOver() {
 	now := time.Now()
-	k.renew(now)
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	for _, s := range k.sources {
+		s.closeOutbox()
+	}
 	for _, d := range k.unsent {
 		if !d.over && !d.nudge {
 			k.postpone(d, now)
@@ -133,12 +127,6 @@ func (k *Keeper) handOver() {
 			k.postpone(d, now)
 		}
 	}
-}
-
-func (k *Keeper) owe(d *Delivery) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.owed = append(k.owed, d)
 }
 
 // send publishes only while connected: a buffered NAK would arrive stale, and

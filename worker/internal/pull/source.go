@@ -20,6 +20,7 @@ type Source struct {
 	bind   Bind
 
 	trouble atomic.Pointer[error]
+	outbox  outbox
 
 	mu      sync.Mutex
 	binding *Binding
@@ -119,23 +120,13 @@ func (s *Source) accept(d *Delivery) bool {
 	return true
 }
 
-func (s *Source) settle(d *Delivery, body []byte) {
-	if body != nil && s.keeper.client.NC.Publish(d.Reply, body) != nil {
-		// It stays held, so its redelivery is dropped, until the ack can be sent.
-		s.keeper.owe(d)
-	} else {
-		s.release(d)
-	}
-	if d.Msg != nil {
-		s.window.give(d.size)
-	}
-}
-
-func (s *Source) release(d *Delivery) {
+func (s *Source) release(deliveries ...*Delivery) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.held[d.Seq] == d {
-		delete(s.held, d.Seq)
+	for _, d := range deliveries {
+		if s.held[d.Seq] == d {
+			delete(s.held, d.Seq)
+		}
 	}
 }
 
