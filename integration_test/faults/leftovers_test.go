@@ -24,14 +24,18 @@ func (r *run) leftovers() map[string]int {
 	for _, stream := range r.streams() {
 		r.await(stream+" is counted", func() error {
 			info, err := r.streamInfo(stream)
-			if err != nil || info.Config.MaxAge > 0 {
+			if err != nil || info.Config.MaxAge > 0 || info.State.Msgs == 0 {
 				return err
+			}
+			if stream != stateStream && !strings.HasPrefix(stream, "REDRIVE_QUEUE_") {
+				counts[stream] = int(info.State.Msgs)
+				return nil
 			}
 			if info, err = r.streamInfo(stream, jetstream.WithSubjectFilter(">")); err != nil {
 				return err
 			}
 			for subject, n := range info.State.Subjects {
-				counts[kindOf(stream, subject)] += int(n)
+				counts[kindOf(subject)] += int(n)
 			}
 			return nil
 		})
@@ -39,14 +43,13 @@ func (r *run) leftovers() map[string]int {
 	return counts
 }
 
-func kindOf(stream, subject string) string {
-	switch tokens := strings.Split(subject, "."); tokens[1] {
-	case "_state":
+// kindOf reads redrive._state.<kind> and redrive._queue.<flow>.<kind>.
+func kindOf(subject string) string {
+	tokens := strings.Split(subject, ".")
+	if tokens[1] == "_state" {
 		return "state." + tokens[2]
-	case "_queue":
-		return "queue." + tokens[3]
 	}
-	return stream
+	return "queue." + tokens[3]
 }
 
 // checkNothingStays requires a drained installation to hold no work, and no

@@ -134,5 +134,8 @@ func (r *run) streamInfo(name string, opts ...jetstream.StreamInfoOpt) (*jetstre
 	if err != nil {
 		return nil, err
 	}
+	if len(opts) == 0 {
+		return s.CachedInfo(), nil
+	}
 	return s.Info(ctx, opts...)
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const samples = 30
+const samples = 15
 
 // gauges are the worker's metrics that must stay level, with the rise that is
 // still noise. Slots and their connections start as they are first needed, and
