@@ -103,7 +103,12 @@ func (c *Client) Next(ctx context.Context, stream, filter string, from uint64) (
 // Each visits the messages that match a filter, oldest first, until visit
 // returns false. It costs a round trip per message.
 func (c *Client) Each(ctx context.Context, stream, filter string, visit func(*Stored) bool) error {
-	for from := uint64(1); ; {
+	return c.EachAfter(ctx, stream, filter, 0, visit)
+}
+
+// EachAfter is Each for the messages after a sequence.
+func (c *Client) EachAfter(ctx context.Context, stream, filter string, after uint64, visit func(*Stored) bool) error {
+	for from := after + 1; ; {
 		m, err := c.Next(ctx, stream, filter, from)
 		if errors.Is(err, ErrNotFound) {
 			return nil

@@ -64,6 +64,11 @@ func (s *Station) lane(q *queue.Queue, d *pull.Delivery, ticket queue.Ticket) ne
 				return n
 			}
 		}
+		// A redelivery may be a duplicate whose other holder has acked it. As the
+		// owner it would never come back, so a fresh ticket stands in.
+		if d.Count > 1 && r.record.Value.Owner != d.Seq {
+			return r.reticket(ticket.Wake)
+		}
 		resumed := r.record.Revision != 0
 		if err := r.take(); errors.Is(err, broker.ErrConflict) {
 			continue

@@ -51,12 +51,17 @@ func (r *laneRun) stayBlocked() (next, bool) {
 			return next{kind: parked, after: lookAgain(b.Since)}, true
 		}
 	}
-	shown := state.Blank[state.Blocked](r.State, r.blockedKey())
-	if err := errors.Join(r.persist("release a lane", shown.Reload), r.persist("release a lane", shown.Remove)); err != nil {
+	if err := r.unshow(); err != nil {
 		return r.giveUp(err), true
 	}
 	r.at.Blocked = nil
 	return next{}, false
+}
+
+// unshow removes the record by which status shows the lane as blocked.
+func (r *laneRun) unshow() error {
+	shown := state.Blank[state.Blocked](r.State, r.blockedKey())
+	return errors.Join(r.persist("release a lane", shown.Reload), r.persist("release a lane", shown.Remove))
 }
 
 func (r *laneRun) blockedKey() string { return state.BlockedKey(r.Flow.Name, r.Station.name, r.name) }

@@ -13,6 +13,12 @@ const turn = time.Second
 // run sends the lane's messages, one after another. Each is on record as
 // finished before the next starts, so only the latest can ever be repeated.
 func (r *laneRun) run(resumed bool) next {
+	// A lost holder may have shown a block that it never saved in the cursor.
+	if r.at.Lost > 0 && r.at.Blocked == nil {
+		if err := r.unshow(); err != nil {
+			return r.giveUp(err)
+		}
+	}
 	var segment *queue.Segment
 	for yieldAt := time.Now().Add(turn); ; {
 		if n, ok := r.stayBlocked(); ok {
@@ -130,7 +136,7 @@ func (r *laneRun) yield() next {
 	if n := r.leave(next{kind: completed}); n.kind != completed {
 		return n
 	}
-	return r.reticket()
+	return r.reticket(false)
 }
 
 // finish removes the cursor of an empty lane. A segment that came meanwhile had
@@ -145,14 +151,14 @@ func (r *laneRun) finish() next {
 	case err != nil:
 		return r.giveUp(err)
 	case segment != nil:
-		return r.reticket()
+		return r.reticket(false)
 	}
 	return next{kind: completed}
 }
 
-func (r *laneRun) reticket() next {
+func (r *laneRun) reticket(wake bool) next {
 	err := r.persist("queue a lane", func(ctx context.Context) error {
-		return r.queue.Ticket(ctx, r.Station.name, queue.Ticket{Lane: r.name})
+		return r.queue.Ticket(ctx, r.Station.name, queue.Ticket{Lane: r.name, Wake: wake})
 	})
 	if err != nil {
 		return r.giveUp(err)

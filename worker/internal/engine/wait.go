@@ -81,6 +81,11 @@ func (s *Station) openWait(t *task) error {
 	t.wait.Value.Timeout = s.Receiver.AckTimeout
 	t.request.AckSubject, t.request.AckURL = s.Acks.Addresses(t.key, t.round())
 	err := s.persist("record a wait", t.wait.Save)
+	// Even a first delivery can be stale, if it sat in the socket of a stopped
+	// process. The server repeats only what was published an ack wait ago.
+	if err == nil && time.Since(t.msg.Published) > state.LeaseTime {
+		err = s.dropIfSettled(t)
+	}
 	if err == nil {
 		err = s.persist("record a wait", func(ctx context.Context) error { return s.Acks.Expect(ctx, t.key, &t.wait.Value) })
 	}
@@ -89,6 +94,16 @@ func (s *Station) openWait(t *task) error {
 		broker.Sleep(s.Pulling, time.Second)
 	}
 	return err
+}
+
+// dropIfSettled removes a wait that was written after another holder had
+// completed the message, and then gives broker.ErrConflict.
+func (s *Station) dropIfSettled(t *task) error {
+	settled := s.settledMark(t)
+	if err := s.persist("read a wait", settled.Reload); err != nil || settled.Revision == 0 {
+		return err
+	}
+	return errors.Join(s.removeWait(t, func(*state.Wait) bool { return false }), broker.ErrConflict)
 }
 
 // beginWait notes that the receiver took the message.

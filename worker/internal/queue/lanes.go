@@ -102,6 +102,9 @@ func (q *Queue) Drop(ctx context.Context, s *Segment) error {
 	return nil
 }
 
+// CursorKeys matches every CursorKey.
+const CursorKeys = "lane.>"
+
 // CursorKey is the record key of a lane's cursor, whose JSON has the fields of Progress.
 func (q *Queue) CursorKey(receiver, lane string) string {
 	return "lane." + q.Kind + "." + q.Flow + "." + receiver + "." + lane

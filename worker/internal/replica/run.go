@@ -72,11 +72,14 @@ func (r *Replica) Run(ctx context.Context) error {
 
 func (r *Replica) launch() *sync.WaitGroup {
 	var work sync.WaitGroup
+	stations := map[string]*engine.Station{}
 	for _, f := range r.flows {
 		for _, s := range f.stations {
+			stations[s.Pair()] = s
 			work.Go(s.Run)
 		}
 	}
+	work.Go(func() { r.shared.ReviveLanes(r.shared.Pulling, stations) })
 	for _, job := range append(r.jobs, r.heal, r.sweep) {
 		work.Go(func() { job(r.shared.Pulling) })
 	}

@@ -2,9 +2,11 @@ package state
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker/internal/broker"
 )
 
 // LeaseTime is how long a claim or a lane stays with a holder that has gone
@@ -23,7 +25,23 @@ func (s *State) Claim(k store.Key) Claim { return Claim{Blank[struct{}](s, "clai
 
 // Hold takes or renews the claim for LeaseTime. It returns broker.ErrConflict
 // if another holder has it.
-func (c Claim) Hold(ctx context.Context) error { return c.record.SaveFor(ctx, LeaseTime) }
+func (c Claim) Hold(ctx context.Context) error {
+	r := c.record
+	err := r.SaveFor(ctx, LeaseTime)
+	if r.Revision != 0 || !errors.Is(err, broker.ErrConflict) {
+		return err
+	}
+	// A server that is killed can forget that a message was to expire.
+	held, failed := r.state.Client.Last(ctx, r.state.Names.StateStream(), r.state.Names.Record(r.key))
+	if failed != nil || time.Since(held.Time) < 2*LeaseTime {
+		return err
+	}
+	r.Revision = held.Seq
+	if err = r.SaveFor(ctx, LeaseTime); err != nil {
+		r.Revision = 0
+	}
+	return err
+}
 
 // Release gives the claim up before it expires.
 func (c Claim) Release(ctx context.Context) error { return c.record.Remove(ctx) }

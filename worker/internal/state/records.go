@@ -28,6 +28,8 @@ type Record[T any] struct {
 	Value T
 	// Revision is zero while the record does not exist.
 	Revision uint64
+	// Written is when the revision that was read was stored.
+	Written time.Time
 
 	state *State
 	key   string
@@ -41,6 +43,9 @@ func Load[T any](ctx context.Context, s *State, key string) (*Record[T], error) 
 	r := Blank[T](s, key)
 	return r, r.Reload(ctx)
 }
+
+// Key is the record's key.
+func (r *Record[T]) Key() string { return r.key }
 
 // Reload reads the record again.
 func (r *Record[T]) Reload(ctx context.Context) error {
@@ -60,7 +65,7 @@ func (r *Record[T]) decode(m *broker.Stored) error {
 	if err := json.Unmarshal(m.Data, &value); err != nil {
 		return fmt.Errorf("the record %s is %w: %w", m.Subject, broker.ErrUnreadable, err)
 	}
-	r.Value, r.Revision = value, m.Seq
+	r.Value, r.Revision, r.Written = value, m.Seq, m.Time
 	return nil
 }
 
@@ -116,9 +121,14 @@ func Change[T any](ctx context.Context, s *State, key string, edit func(*T) bool
 
 // Each visits the records whose keys match a filter, until visit returns false.
 func Each[T any](ctx context.Context, s *State, filter string, visit func(*Record[T]) bool) error {
+	return EachAfter(ctx, s, filter, 0, visit)
+}
+
+// EachAfter is Each for the records written after a revision.
+func EachAfter[T any](ctx context.Context, s *State, filter string, after uint64, visit func(*Record[T]) bool) error {
 	var failed error
 	prefix := len(s.Names.Record(""))
-	err := s.Client.Each(ctx, s.Names.StateStream(), s.Names.Record(filter), func(m *broker.Stored) bool {
+	err := s.Client.EachAfter(ctx, s.Names.StateStream(), s.Names.Record(filter), after, func(m *broker.Stored) bool {
 		r := Blank[T](s, m.Subject[prefix:])
 		failed = r.decode(m)
 		return failed == nil && visit(r)

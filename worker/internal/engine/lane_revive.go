@@ -1,0 +1,66 @@
+package engine
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/redrive-nats/redrive/worker/internal/broker"
+	"github.com/redrive-nats/redrive/worker/internal/queue"
+	"github.com/redrive-nats/redrive/worker/internal/state"
+)
+
+const (
+	// overdue is how long after its time a lane counts as forgotten, and how often that is checked.
+	overdue = 15 * time.Second
+	// revivePage bounds the cursors that one pass reads. The next pass reads on.
+	revivePage = 1000
+)
+
+// ReviveLanes gives a new ticket to each lane whose owner has not come back, until
+// ctx ends. That takes a ticket with two holders, as after an election: one can
+// ack it just before the other makes it the owner. stations is keyed by state.Pair.
+func (s *Shared) ReviveLanes(ctx context.Context, stations map[string]*Station) {
+	for after := uint64(0); broker.Sleep(ctx, overdue); {
+		read := 0
+		err := state.EachAfter(ctx, s.State, queue.CursorKeys, after, func(c *state.Record[cursor]) bool {
+			if last := latest(c.Written, c.Value.Due, c.Value.Until); time.Since(last) > overdue {
+				s.revive(ctx, stations, c.Key())
+			}
+			after, read = c.Revision, read+1
+			return read < revivePage
+		})
+		if err == nil && read < revivePage {
+			after = 0
+		}
+	}
+}
+
+func (s *Shared) revive(ctx context.Context, stations map[string]*Station, cursorKey string) {
+	parts := strings.Split(cursorKey, ".")
+	if len(parts) != 5 {
+		return
+	}
+	kind, flow, receiver, lane := parts[1], parts[2], parts[3], parts[4]
+	station := stations[state.Pair(flow, receiver)]
+	if station == nil {
+		return
+	}
+	if m := station.gate.current.Load(); m.paused || m.inOutage() {
+		return // its ticket may just be waiting
+	}
+	q := *station.Queue
+	if kind != q.Kind {
+		q.Queue = s.State.Names.NotifyQueue(flow)
+	}
+	_ = q.Ticket(ctx, receiver, queue.Ticket{Lane: lane}) // the next pass tries again
+}
+
+func latest(times ...time.Time) (last time.Time) {
+	for _, t := range times {
+		if t.After(last) {
+			last = t
+		}
+	}
+	return last
+}
