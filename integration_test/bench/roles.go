@@ -28,8 +28,8 @@ const (
 	planVariable = "BENCH_PLAN"
 )
 
-// gcHeadroom is the untouched block with which the redrive binary makes its
-// collections rarer. The peers get the same.
+// gcHeadroom is an untouched block that makes the peers' collections rarer. They
+// allocate much more than the redrive binary, which runs with Go's defaults.
 const gcHeadroom = 24 << 20
 
 // roles run until the process is ended, or return what stopped them.
