@@ -86,8 +86,9 @@ func (r *run) inspect() error {
 		return err
 	}
 	r.restartProfiles()
-	return errors.Join(r.timeStatus(), r.timeShow(), r.timeFirstRow(),
-		r.timePage(overviewTime, "/"), r.timePage(pageTime, "/messages"), r.timeScan(), r.timeGroup())
+	// The pages come last: the overview starts a scan in the background.
+	return errors.Join(r.timeStatus(), r.timeShow(), r.timeFirstRow(), r.timeScan(), r.timeGroup(),
+		r.timePage(overviewTime, "/"), r.timePage(pageTime, "/messages"))
 }
 
 func (r *run) note(m metric, value float64, err error) error {
