@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/redrive-nats/redrive/integration_test/testbed"
@@ -114,4 +115,16 @@ func TestAHoldAtOneReceiverHoldsNothingAtAnother(t *testing.T) {
 	bed.AwaitHeld(1)
 	erp.ExpectBodies("A1")
 	testbed.Contains(t, "status", bed.CLI("status", "--json").Stdout, `"held":7`)
+}
+
+func TestStatusCountsEachOrderedMessageOnce(t *testing.T) {
+	t.Parallel()
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(200))
+	bed.Run(testbed.Orders(erp.URL, orderByQueue))
+	bed.CLI("pause", "orders")
+	for i, payload := range numbered("A", 1, 3) { // copied one by one, each with a ticket of its own
+		publishQueued(bed, payload)
+		testbed.Until(t, "the copy", func() bool { return bed.Count("QUEUE_orders", "redrive._queue.orders.lane.>") == i+1 })
+	}
+	testbed.Until(t, "a backlog of 3", func() bool { return strings.Contains(bed.CLI("status", "--json").Stdout, `"backlog":3,`) })
 }

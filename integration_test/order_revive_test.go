@@ -22,7 +22,7 @@ func TestAKeyGoesOnAfterItsTicketWasLost(t *testing.T) {
 
 	queue, err := bed.JS.Stream(bed.Context(), "REDRIVE_QUEUE_orders")
 	testbed.Must(t, err)
-	testbed.Must(t, queue.Purge(bed.Context(), jetstream.WithPurgeSubject("redrive._queue.orders.work.erp")))
+	testbed.Must(t, queue.Purge(bed.Context(), jetstream.WithPurgeSubject("redrive._queue.orders.work.erp.ticket")))
 	erp.Set(testbed.Status(200))
 	bed.Run(file)
 	testbed.Equal(t, "calls", testbed.Bodies(erp.Await(failed + 2)[failed:]), []string{"A1", "A2"})

@@ -67,8 +67,8 @@ func (a *Admin) countSource(ctx context.Context, f state.Flow, row *ReceiverStat
 	return err
 }
 
-// countQueue counts the copies. The consumer has one message for each unordered
-// copy and one ticket for each lane, which stays unacked while the lane is blocked.
+// countQueue counts the copies. What the consumer has unacked is in progress,
+// except for the ticket of each blocked lane.
 func (a *Admin) countQueue(ctx context.Context, f state.Flow, row *ReceiverStatus) error {
 	q := &queue.Queue{Queue: a.names.Queue(f.Name), Client: a.client}
 	lanes, err := q.Lanes(ctx, row.Receiver, "*")
@@ -83,15 +83,19 @@ func (a *Admin) countQueue(ctx context.Context, f state.Flow, row *ReceiverStatu
 	if err != nil {
 		return err
 	}
+	unordered, err := q.Unordered(ctx, row.Receiver)
+	if err != nil {
+		return err
+	}
 	done, err := a.doneInLanes(ctx, q, row.Receiver, lanes, blocked)
-	unfinished, tickets := -done, len(blocked)
+	unfinished, open := -done, 0
 	for lane, length := range lanes {
 		if !blocked[lane] {
-			unfinished, tickets = unfinished+length, tickets+1
+			unfinished, open = unfinished+length, open+1
 		}
 	}
-	unfinished = max(unfinished, 0) + max(work.total()-tickets, 0)
-	inProgress := min(max(work.unacked-len(blocked), 0), unfinished)
+	unfinished = max(unfinished, 0) + unordered
+	inProgress := min(max(work.unacked-len(blocked), 0), open+unordered, unfinished)
 	row.InProgress += inProgress
 	row.Backlog += unfinished - inProgress
 	row.AtCeiling = row.AtCeiling || work.atCeiling
@@ -104,8 +108,7 @@ func (a *Admin) countNotifications(ctx context.Context, f state.Flow, row *Recei
 	if err != nil {
 		return unlessMissing(err)
 	}
-	work, err := a.load(ctx, q.WorkConsumer(row.Receiver))
-	row.Notifications = max(work.total()-len(lanes), 0)
+	row.Notifications, err = q.Unordered(ctx, row.Receiver)
 	for _, length := range lanes {
 		row.Notifications += length
 	}

@@ -105,7 +105,7 @@ func (k *Desk) Unread(ctx context.Context, key store.Key, w *state.Wait) (bool, 
 
 func (k *Desk) flow(ctx context.Context, name string) (state.Flow, error) {
 	if known, ok := k.catalog.Load(name); ok {
-		return known.(state.Flow), nil //nolint:forcetypeassert // stored below
+		return known.(state.Flow), nil
 	}
 	f, found, err := k.State.Flow(ctx, name)
 	if err == nil && !found {

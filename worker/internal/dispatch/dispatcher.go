@@ -96,9 +96,9 @@ func (d *Dispatcher) Lead(ctx context.Context) {
 
 	var held []*pull.Delivery
 	var backoff broker.Backoff
-	for open, err := true, error(nil); open || len(held) > 0; {
-		held, err = d.pass(ctx, held)
-		if err == nil {
+	for open := true; open || len(held) > 0; {
+		var err error
+		if held, err = d.pass(ctx, held); err == nil {
 			d.trouble.Store(nil)
 			backoff = broker.Backoff{}
 		} else if d.fail(err); !backoff.Wait(ctx) {

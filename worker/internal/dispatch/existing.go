@@ -67,7 +67,7 @@ func start(ctx context.Context, q *queue.Queue, f *flows.Flow, s jetstream.Strea
 		if p.Consumer = consumer; f.Start == flows.StartNew {
 			p.Through = info.State.LastSeq
 		}
-		if err := p.commit(ctx, q, q.Batch()); isRoutine(err) {
+		if err := p.commit(ctx, q.Batch()); isRoutine(err) {
 			return start(ctx, q, f, s, consumer)
 		} else if err != nil {
 			return 0, err

@@ -144,7 +144,7 @@ func (r notices) lapse(p *position, now time.Time) (digests []parcel) {
 }
 
 func (r notices) digest(w *window) *queue.Message {
-	event, _ := json.Marshal(events.Event{ //nolint:errchkjson // plain data
+	event, _ := json.Marshal(events.Event{ // plain data cannot fail
 		Type: w.Type, At: w.Until, Flow: r.flow.Name, Receiver: w.Receiver, ID: events.NoID, Digest: &w.Digest,
 	})
 	id := "digest_" + string(w.Type) + "_" + strconv.Itoa(w.Rule) + "_" + strconv.FormatInt(w.Since.UnixNano(), 36) + "_" + r.flow.Name

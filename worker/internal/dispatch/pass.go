@@ -112,7 +112,7 @@ func (d *Dispatcher) commit(ctx context.Context, batch *queue.Batch, items []*it
 	if d.queued >= 0 {
 		d.queued += 2 * int64(batch.Bytes()) // with room for subjects and headers
 	}
-	return d.at.commit(ctx, d.queue, batch)
+	return d.at.commit(ctx, batch)
 }
 
 // byKey groups items by order key, in order of first appearance, and keeps the
@@ -165,7 +165,7 @@ func (d *Dispatcher) checkRoom(ctx context.Context) error {
 		return err
 	}
 	state := s.CachedInfo().State
-	if d.queued = int64(state.Bytes); d.queued >= limit && state.Msgs > 2 { //nolint:gosec // a size; positions never leave
+	if d.queued = int64(state.Bytes); d.queued >= limit && state.Msgs > 2 {
 		return errFull
 	}
 	return nil

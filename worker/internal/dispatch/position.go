@@ -88,7 +88,7 @@ func (p *position) advance(items []*item) {
 }
 
 // commit stores a batch and the position, or neither.
-func (p *position) commit(ctx context.Context, q *queue.Queue, batch *queue.Batch) error {
+func (p *position) commit(ctx context.Context, batch *queue.Batch) error {
 	p.Ahead = p.Ahead[:0]
 	last := p.Through
 	for _, seq := range p.ahead {

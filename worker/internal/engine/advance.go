@@ -68,7 +68,7 @@ func (s *Station) conclude(t *task, r receivers.Result) next {
 	if t.msg.Notification != nil {
 		policy = &notificationRetry
 	}
-	verdict := policy.Verdict(r.Outcome, t.attempt, r.RetryAfter, rand.Float64()) //nolint:gosec // jitter
+	verdict := policy.Verdict(r.Outcome, t.attempt, r.RetryAfter, rand.Float64())
 	switch {
 	case verdict.Action == flows.Complete:
 		return s.complete(t, r.Record)

@@ -26,7 +26,7 @@ func (s *Station) prepare(t *task) {
 	}
 	var e events.Event
 	_ = json.Unmarshal(t.msg.Notification, &e) // a broken event still gets its notification
-	r.Notification = t.msg.Notification
+	r.Notification, r.NotificationID, r.NotificationAttempt = t.msg.Notification, t.msg.ID, t.attempt
 	r.ID, r.Receiver, r.Attempt, r.ConversationID, r.Lenient = e.ID, e.Receiver, e.Attempts, e.ConversationID, true
 	s.describe(&r.Scope, e.Type, e.About(), e.Error, e.Reason)
 }

@@ -19,7 +19,7 @@ type mode struct {
 	// outage is zero while the breaker is closed.
 	outage state.Outage
 
-	ctx    context.Context //nolint:containedctx // the mode's lifetime
+	ctx    context.Context
 	cancel context.CancelFunc
 }
 

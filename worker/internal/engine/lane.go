@@ -85,7 +85,7 @@ func (r *laneRun) standBack(wake bool) (next, bool) {
 	c, now := &r.record.Value, time.Now()
 	mine := c.Owner == r.ticket.Seq
 	switch {
-	case c.Until.After(now) && (mine || wake):
+	case c.Until.After(now) && (mine || wake && r.ticket.Count == 1): // the holder may be about to block
 		return next{kind: parked, after: min(c.Until.Sub(now), claimWait)}, true
 	case c.Until.After(now):
 		return next{kind: completed}, true

@@ -21,7 +21,7 @@ const (
 // not enough: after an election the server gives it to someone else at once.
 type lease struct {
 	// ctx ends before anyone else can have the lease.
-	ctx    context.Context //nolint:containedctx // the lease's lifetime
+	ctx    context.Context
 	cancel context.CancelFunc
 	// until is when ctx ends, as time since began.
 	began time.Time

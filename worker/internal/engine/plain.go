@@ -54,7 +54,7 @@ func (s *Station) plain(d *pull.Delivery, t *task) next {
 	t.key = store.Key{Flow: s.Flow.Name, Receiver: s.name, ID: t.msg.ID}
 	t.seen = !d.Plain || t.msg.Again
 	return s.noted(d, t, "note.", func(skipped int) next {
-		t.attempt = max(int(d.Count)-skipped, 1) //nolint:gosec // a count of deliveries
+		t.attempt = max(int(d.Count)-skipped, 1)
 		if t.msg.Again || (s.Receiver.Handler && t.seen && t.attempt > suspectAfter) {
 			failed, err := s.catchUp(t)
 			if err != nil {

@@ -67,7 +67,7 @@ func (l *Limiter) wait(ctx context.Context) bool {
 }
 
 func (l *Limiter) reserve(ctx context.Context) error {
-	length := max(share/l.interval, 1) * l.interval
+	length := max(share.Truncate(l.interval), l.interval)
 	reserved, _, err := state.Change(ctx, l.state, l.key, func(t *timeline) bool {
 		if now := time.Now(); t.Free.Before(now) || t.Interval != l.interval {
 			t.Free = now

@@ -28,7 +28,7 @@ func (s *Station) redrive(d *pull.Delivery) {
 	}
 	t := &task{key: ticket.Key, bucket: ticket.Bucket, seen: !d.Plain}
 	s.noted(d, t, "redrive."+strconv.Itoa(ticket.Redrives)+".", func(skipped int) next {
-		t.lost = int(d.Count) - skipped - 1 //nolint:gosec // a count of deliveries
+		t.lost = int(d.Count) - skipped - 1
 		return s.claimed(t, ticket)
 	})
 }

@@ -38,7 +38,7 @@ type Shared struct {
 
 	// The stages of a stop, in the order in which they end: new work, attempts at
 	// notifications, all other attempts, and writing down what came of them.
-	Pulling, Notifying, Sending, Settling context.Context //nolint:containedctx // they are the worker's lifetime
+	Pulling, Notifying, Sending, Settling context.Context
 
 	guard crashGuard
 }

@@ -54,6 +54,6 @@ func Of(t flows.EventType, bucket string, e *store.Entry) *Event {
 	return &Event{
 		Type: t, Flow: e.Flow, Receiver: e.Receiver, ID: e.ID, Subject: e.Subject, Attempts: e.Attempts,
 		Error: e.Error, Reason: e.Reason, CustomStatus: e.CustomStatus, ConversationID: e.ConversationID,
-		Bucket: bucket, Key: e.Key.String(),
+		Bucket: bucket, Key: e.String(),
 	}
 }

@@ -63,7 +63,7 @@ func (n Names) ReplyConsumer(receiver, stream string, subjects []string) Consume
 
 // WorkConsumer reads one receiver's copies and lane tickets.
 func (q Queue) WorkConsumer(receiver string) Consumer {
-	return Consumer{Stream: q.Stream, Role: "to_" + receiver, Filters: []string{q.Work(receiver)}}
+	return Consumer{Stream: q.Stream, Role: "to_" + receiver, Filters: []string{q.work(receiver) + "*"}}
 }
 
 // NoticeConsumer reads the events that await the throttle.

@@ -82,8 +82,13 @@ type Queue struct {
 	prefix string
 }
 
-// Work carries a receiver's unordered copies and lane tickets.
-func (q Queue) Work(receiver string) string { return q.prefix + "work." + receiver }
+// Copies carries a receiver's unordered copies.
+func (q Queue) Copies(receiver string) string { return q.work(receiver) + "copy" }
+
+// Tickets carries a receiver's lane tickets. One consumer reads these and the copies.
+func (q Queue) Tickets(receiver string) string { return q.work(receiver) + "ticket" }
+
+func (q Queue) work(receiver string) string { return q.prefix + "work." + receiver + "." }
 
 // Lane carries the segments of one order key. No consumer reads it.
 func (q Queue) Lane(receiver, lane string) string { return q.prefix + "lane." + receiver + "." + lane }

@@ -115,7 +115,7 @@ func (h byDue) Swap(i, j int) {
 }
 
 func (h *byDue) Push(x any) {
-	d := x.(*delayed) //nolint:forcetypeassert // only delay pushes
+	d := x.(*delayed)
 	d.index = len(*h)
 	*h = append(*h, d)
 }

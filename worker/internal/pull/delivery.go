@@ -65,7 +65,7 @@ func parse(m *nats.Msg) (*Delivery, bool) {
 	}
 	return &Delivery{
 		Msg: m, Reply: m.Reply, Count: numbers[0], Seq: numbers[1], ConsumerSeq: numbers[2],
-		Published: time.Unix(0, int64(numbers[3])), Plain: numbers[0] == 1, size: m.Size(), //nolint:gosec // parsed as 63 bits
+		Published: time.Unix(0, int64(numbers[3])), Plain: numbers[0] == 1, size: m.Size(),
 	}, true
 }
 

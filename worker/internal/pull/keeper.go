@@ -122,7 +122,7 @@ func (k *Keeper) handOver() {
 		}
 	}
 	for len(k.nudges) > 0 {
-		if d := heap.Pop(&k.nudges).(*delayed); !d.over { //nolint:forcetypeassert // byDue holds nothing else
+		if d := heap.Pop(&k.nudges).(*delayed); !d.over {
 			d.nudge = false
 			k.postpone(d, now)
 		}

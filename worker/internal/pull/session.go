@@ -105,10 +105,11 @@ func (p *session) await(ctx context.Context, silence *time.Timer, lost <-chan na
 	}
 	silence.Reset(settleTime)
 	select {
-	case <-p.ended:
+	case err := <-p.ended:
+		return err
 	case <-silence.C:
+		return nil
 	}
-	return nil
 }
 
 func (p *session) receive(m *nats.Msg) {

@@ -108,7 +108,7 @@ func (b *Batch) build() []*nats.Msg {
 	var tickets []*nats.Msg
 	for _, p := range b.parts {
 		if p.lane == "" {
-			msgs = append(msgs, &nats.Msg{Subject: q.Work(p.receiver), Data: p.data})
+			msgs = append(msgs, &nats.Msg{Subject: q.Copies(p.receiver), Data: p.data})
 			continue
 		}
 		msgs = append(msgs, &nats.Msg{Subject: q.Lane(p.receiver, p.lane), Data: p.data})

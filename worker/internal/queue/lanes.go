@@ -40,7 +40,7 @@ func (q *Queue) ticket(receiver string, t Ticket) *nats.Msg {
 	if t.Wake {
 		format = formatWake
 	}
-	return &nats.Msg{Subject: q.Work(receiver), Data: append([]byte{format}, t.Lane...)}
+	return &nats.Msg{Subject: q.Tickets(receiver), Data: append([]byte{format}, t.Lane...)}
 }
 
 // Ticket puts a ticket at the end of a receiver's work.
@@ -72,7 +72,7 @@ func (s *Segment) Name() string { return strconv.FormatUint(s.Seq, 10) + "." + s
 func (q *Queue) Head(ctx context.Context, receiver, lane string) (*Segment, error) {
 	stored, err := q.Client.Next(ctx, q.Stream, q.Lane(receiver, lane), 1)
 	if errors.Is(err, broker.ErrNotFound) {
-		return nil, nil //nolint:nilnil // an empty lane is no error
+		return nil, nil
 	}
 	if err != nil {
 		return nil, err
@@ -115,6 +115,12 @@ type Progress struct {
 	// Segment is the segment's Name.
 	Segment string `json:"segment,omitempty"`
 	Done    int    `json:"done,omitempty"`
+}
+
+// Unordered counts a receiver's copies that are in no lane.
+func (q *Queue) Unordered(ctx context.Context, receiver string) (int, error) {
+	counts, err := q.Client.Subjects(ctx, q.Stream, q.Copies(receiver))
+	return int(counts[q.Copies(receiver)]), err
 }
 
 // Lanes counts a receiver's messages by lane, which may be "*". A segment counts

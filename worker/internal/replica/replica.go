@@ -127,7 +127,7 @@ func (r *Replica) store(bucket string) *store.Store {
 	if !ok {
 		s, _ = r.stores.LoadOrStore(bucket, store.Open(r.client.JS, store.Options{Bucket: bucket, Namespace: r.Namespace}))
 	}
-	return s.(*store.Store) //nolint:forcetypeassert // stored above
+	return s.(*store.Store)
 }
 
 // Ready returns nil while the replica consumes.

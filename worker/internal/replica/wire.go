@@ -53,7 +53,7 @@ func (s *Settings) catalogEntry(f *flows.Flow, ownStream string) state.Flow {
 	if f.Pick != nil {
 		c.Receivers = append(c.Receivers, store.NoReceiver)
 	}
-	c.Description, _ = json.Marshal(f.Describe(s.Config)) //nolint:errchkjson // plain data
+	c.Description, _ = json.Marshal(f.Describe(s.Config)) // plain data cannot fail
 	return c
 }
 

@@ -104,7 +104,7 @@ func (t *Timer) room(ctx context.Context) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		queued += int(consumer.CachedInfo().NumPending) //nolint:gosec // a count
+		queued += int(consumer.CachedInfo().NumPending)
 	}
 	return t.Flow.Redrive.Batch - queued, nil
 }
