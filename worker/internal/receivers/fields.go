@@ -66,8 +66,9 @@ func (f fields) header() map[string][]string {
 
 // addOwn adds the headers that every attempt carries.
 func (f *fields) addOwn(r *Request) {
-	f.add("Redrive-Id", r.ID)
-	f.add(attemptNumber, strconv.Itoa(r.Attempt))
+	id, attempt := r.own()
+	f.add("Redrive-Id", id)
+	f.add(attemptNumber, strconv.Itoa(attempt))
 	f.add("Redrive-Flow", r.Flow)
 	f.addText("Redrive-Subject", r.Subject)
 	f.addText("Redrive-Message-Id", r.HeaderValue(nats.MsgIdHdr))

@@ -35,8 +35,9 @@ func (h *handlerReceiver) Send(ctx context.Context, r *Request) Result {
 	if err != nil {
 		return h.result(r, badExpression(err), transcript{})
 	}
+	id, attempt := r.own()
 	call := &handlerCall{message: Message{
-		ID: r.ID, Flow: r.Flow, Subject: r.Subject, Attempt: r.Attempt,
+		ID: id, Flow: r.Flow, Subject: r.Subject, Attempt: attempt,
 		Header: handlerHeader(r, c), Data: slices.Clone(c.data),
 		ConversationID: r.ConversationID, OrderKey: r.OrderKey, AckSubject: r.AckSubject,
 	}}

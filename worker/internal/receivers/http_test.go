@@ -2,6 +2,7 @@ package receivers
 
 import (
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -206,6 +207,25 @@ func TestHTTPIdempotencyKeyChangesOnlyWithNews(t *testing.T) {
 	if len(keys) != 4 || keys["id-1"] != 2 || keys["id-1-edit1"] != 1 {
 		t.Errorf("got %v", keys)
 	}
+}
+
+func TestANotificationHasItsOwnIDAndAttempt(t *testing.T) {
+	r := notification(escalation)
+	r.Attempt, r.NotificationID, r.NotificationAttempt = 1, "notice-1", 2
+
+	url, arrivals := record(t, nil)
+	deliver(t, open(t, httpTo(url)+", map: '[.id, .attempt]'", Deps{}), r)
+	got := next(t, arrivals)
+	for name, want := range map[string]string{"Redrive-Id": "notice-1", idempotencyKey: "notice-1", attemptNumber: "2"} {
+		equal(t, name, got.header.Get(name), want)
+	}
+	equal(t, "what expressions see", got.body, `["id-1",1]`)
+
+	handed := make(chan *Message, 1)
+	deliver(t, open(t, "handler: true", handled(func(_ context.Context, m *Message) error { handed <- m; return nil })), r)
+	m := next(t, handed)
+	equal(t, "a handler's id", m.ID, "notice-1")
+	equal(t, "a handler's attempt", m.Attempt, 2)
 }
 
 func TestHTTPNotificationWithAMap(t *testing.T) {

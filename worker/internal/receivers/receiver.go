@@ -33,6 +33,10 @@ type Request struct {
 	// Notification is the event as JSON when this is a notification. It is the
 	// body unless the receiver has a map.
 	Notification []byte
+	// NotificationID and NotificationAttempt are a notification's own. Its Scope
+	// has those of the message that it tells of.
+	NotificationID      string
+	NotificationAttempt int
 	// Trace replaces the message's traceparent when tracing is on.
 	Trace string
 }

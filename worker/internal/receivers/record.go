@@ -30,7 +30,10 @@ type transcript struct {
 }
 
 // plain reports whether f is the one finding that needs no record.
-func (f finding) plain(r *Request) bool { return f.outcome == flows.Delivered && r.Attempt <= 1 }
+func (f finding) plain(r *Request) bool {
+	_, attempt := r.own()
+	return f.outcome == flows.Delivered && attempt <= 1
+}
 
 // result is the only way out of a receiver, so that no text escapes redaction.
 func (s *spec) result(r *Request, f finding, t transcript) Result {

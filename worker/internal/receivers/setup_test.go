@@ -82,6 +82,7 @@ const escalation = `{"type":"escalated","at":"2026-03-01T02:03:04Z","flow":"orde
 func notification(event string) *Request {
 	r := request()
 	r.Notification, r.Lenient, r.Event, r.Error = []byte(event), true, "escalated", "HTTP 503 Service Unavailable"
+	r.NotificationID, r.NotificationAttempt = "notice-"+fingerprint(r.Notification), 1
 	return r
 }
 
@@ -92,8 +93,8 @@ func send(t *testing.T, to Receiver, r *Request, outcome flows.Outcome, reason f
 	if got.Outcome != outcome || got.Reason != reason {
 		t.Fatalf("got %v %q, want %v %q; record %.600s", got.Outcome, got.Reason, outcome, reason, dump(got))
 	}
-	if (got.Record == nil) != (outcome == flows.Delivered && r.Attempt == 1) {
-		t.Fatalf("attempt %d, %v: record %s", r.Attempt, outcome, dump(got))
+	if _, attempt := r.own(); (got.Record == nil) != (outcome == flows.Delivered && attempt == 1) {
+		t.Fatalf("attempt %d, %v: record %s", attempt, outcome, dump(got))
 	}
 	if got.Record != nil && (got.Record.Error == "") != (reason == "") {
 		t.Fatalf("reason %q with error %q", reason, got.Record.Error)

@@ -46,13 +46,19 @@ func (s *spec) content(r *Request) (content, error) {
 
 func (r *Request) isNotification() bool { return len(r.Notification) > 0 }
 
+// own returns the id and attempt number of what is being sent. A notification
+// has its own, or a receiver would take it for a repeat of its message.
+func (r *Request) own() (id string, attempt int) {
+	if r.isNotification() {
+		return r.NotificationID, r.NotificationAttempt
+	}
+	return r.ID, r.Attempt
+}
+
 // idempotencyKey is equal for repeats and differs for whatever is news to the
 // receiver: an edited payload, or another event about the same message.
 func (r *Request) idempotencyKey() string {
-	key := r.ID
-	if r.isNotification() {
-		key += "-" + fingerprint(r.Notification)
-	}
+	key, _ := r.own()
 	if r.Edits > 0 {
 		key += "-edit" + strconv.Itoa(r.Edits)
 	}
