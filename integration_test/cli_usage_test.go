@@ -18,6 +18,8 @@ func TestMistakesInUsageExitWith2(t *testing.T) {
 		"demo --for -1s":             "negative",
 		"check --message order.json": "subject",
 		"completion tcsh":            "tcsh",
+		"show":                       "give exactly one id or key",
+		"pause orders invoices":      "give exactly one flow",
 	} {
 		result := runRedrive(t, anyPorts, strings.Fields(line)...)
 		testbed.Equal(t, "exit code of "+line, result.Code, 2)

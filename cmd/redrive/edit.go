@@ -20,7 +20,7 @@ Idempotency-Key, so that it does not take the edit for a repeat.`,
 		Example: `  redrive show "$ID" --payload > order.json
   $EDITOR order.json
   redrive edit "$ID" --payload order.json && redrive retry "$ID"`,
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArgument("id or key"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	file := c.Flags().String("payload", "", "the `FILE` with the new payload, or - for stdin")

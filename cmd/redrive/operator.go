@@ -37,6 +37,16 @@ type operator struct {
 	progress progress
 }
 
+// oneArgument requires exactly one argument, and says what it stands for.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("give exactly one %s", what)
+		}
+		return nil
+	}
+}
+
 // operate gives a command its --json flag, and a RunE that connects and calls run.
 func operate(c *cobra.Command, run func(o *operator, args []string) error) *cobra.Command {
 	asJSON := c.Flags().Bool("json", false, "print one JSON object per line")

@@ -14,7 +14,7 @@ func pauseCommand() *cobra.Command {
 resumed. The pause survives restarts. Attempts under way finish, publishers are
 not affected, and no message spends an attempt while it waits.`,
 		Example:           "  redrive pause orders",
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArgument("flow"),
 		ValidArgsFunction: completeFlows,
 	}, func(o *operator, args []string) error {
 		changed, err := o.Pause(o.ctx, args[0])

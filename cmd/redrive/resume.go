@@ -7,7 +7,7 @@ func resumeCommand() *cobra.Command {
 		Use:               "resume FLOW",
 		Short:             "End the pause of a flow",
 		Example:           "  redrive resume orders",
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArgument("flow"),
 		ValidArgsFunction: completeFlows,
 	}, func(o *operator, args []string) error {
 		changed, err := o.Resume(o.ctx, args[0])

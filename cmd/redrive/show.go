@@ -22,7 +22,7 @@ trace, unless its flow has "events: all".`,
 		Example: `  redrive show "$ID"
   redrive show "$ID" --json | jq '.history[].error'
   redrive show "$ID" --payload > order.json`,
-		Args:              cobra.ExactArgs(1),
+		Args:              oneArgument("id or key"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	payload := c.Flags().Bool("payload", false, "write the exact bytes that a redrive would send, and nothing else")
