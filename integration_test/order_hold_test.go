@@ -1,6 +1,7 @@
 package integration_test
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -124,7 +125,13 @@ func TestStatusCountsEachOrderedMessageOnce(t *testing.T) {
 	bed.CLI("pause", "orders")
 	for i, payload := range numbered("A", 1, 3) { // copied one by one, each with a ticket of its own
 		publishQueued(bed, payload)
-		testbed.Until(t, "the copy", func() bool { return bed.Count("QUEUE_orders", "redrive._queue.orders.lane.>") == i+1 })
+		testbed.Until(t, "the copy", func() bool { return bed.Count(bed.Stream("QUEUE_orders"), "redrive._queue.orders.lane.>") == i+1 })
 	}
-	testbed.Until(t, "a backlog of 3", func() bool { return strings.Contains(bed.CLI("status", "--json").Stdout, `"backlog":3,`) })
+	testbed.Until(t, "the source is acked", func() bool { return bed.Count(bed.Stream("FLOW_orders"), ">") == 0 })
+	var row struct {
+		Backlog    int `json:"backlog"`
+		InProgress int `json:"in_progress"`
+	}
+	testbed.Must(t, json.NewDecoder(strings.NewReader(bed.CLI("status", "--json").Stdout)).Decode(&row))
+	testbed.Equal(t, "messages", row.Backlog+row.InProgress, 3)
 }

@@ -83,7 +83,7 @@ func (k *Desk) record(ctx context.Context, a acknowledgment) (bool, error) {
 		return false, nil
 	case !w.Answered() && (a.first || a.Status != state.Transient || a.at.After(w.Reported)):
 		a.applyTo(w)
-		if err := wait.Save(ctx); err != nil {
+		if err := state.SaveWait(ctx, wait); err != nil {
 			return false, err
 		}
 	}

@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/redrive-nats/redrive/worker/internal/broker"
+	"github.com/redrive-nats/redrive/worker/internal/receivers/redact"
 	"github.com/redrive-nats/redrive/worker/internal/state"
 )
 
@@ -55,8 +57,14 @@ func Send(ctx context.Context, c *broker.Client, subject string, b Body) error {
 	return err
 }
 
-// clean makes a receiver's detail fit to store and show.
-func (k *Desk) clean(detail, token string) string {
-	detail = k.Secrets.With(token).Text(detail)
+// bearer finds an echoed access token, which another replica may have fetched.
+var bearer = regexp.MustCompile(`(?i)\b(bearer\s+)[\w.~+/=-]{8,}`)
+
+// clean makes a receiver's text fit to store and show.
+func (k *Desk) clean(detail string, tokens ...string) string {
+	if detail == "" {
+		return ""
+	}
+	detail = bearer.ReplaceAllString(k.Secrets.With(tokens...).Text(detail), "${1}"+redact.Mark)
 	return strings.ToValidUTF8(detail[:min(len(detail), maxDetail)], "")
 }

@@ -36,6 +36,12 @@ func sendersKey(receiver, match string) string { return "match." + receiver + ".
 // Expect lets replies find a wait that has a correlation value.
 func (k *Desk) Expect(ctx context.Context, key store.Key, w *state.Wait) error {
 	return k.editSenders(ctx, key, w, func(s *senders) {
+		if len(s.Keys) >= maxSenders && !s.More {
+			s.Keys = slices.DeleteFunc(s.Keys, func(other store.Key) bool {
+				wait, err := state.Load[state.Wait](ctx, k.State, state.WaitKey(other))
+				return err == nil && wait.Revision == 0
+			})
+		}
 		switch {
 		case slices.Contains(s.Keys, key):
 		case len(s.Keys) < maxSenders:
@@ -93,7 +99,9 @@ func (k *Desk) translate(ctx context.Context, r *flows.Receiver, d *pull.Deliver
 		k.refuse(ambiguous, fmt.Errorf("a reply on %s with the value %.100q matches several messages, and completes none", d.Msg.Subject, value))
 	default:
 		reply := Body{Status: state.AckStatus(status), Detail: k.clean(string(d.Msg.Data[:min(len(d.Msg.Data), 2*maxDetail)]), tokens[0])}
-		err = Send(ctx, k.State.Client, k.State.Names.Ack(tokens[0]), reply)
+		if err = Send(ctx, k.State.Client, k.State.Names.Ack(tokens[0]), reply); err != nil {
+			err = errors.New(k.clean(err.Error(), tokens[0]))
+		}
 	}
 	if err != nil {
 		k.Log.Warn().Err(err).Msg("cannot correlate a reply yet")
@@ -104,7 +112,7 @@ func (k *Desk) translate(ctx context.Context, r *flows.Receiver, d *pull.Deliver
 }
 
 // candidates returns the tokens of the messages that wait for a reply or, if
-// none does, of those that were escalated without one.
+// none does, of those that the receiver may have and that were escalated without one.
 func (k *Desk) candidates(ctx context.Context, record, match string, replied time.Time) (tokens []string, more bool, err error) {
 	r, err := state.Load[senders](ctx, k.State, record)
 	if err != nil {
@@ -122,7 +130,7 @@ func (k *Desk) candidates(ctx context.Context, record, match string, replied tim
 			}
 		} else if _, e, _, err := k.entry(ctx, key); err != nil {
 			return nil, false, err
-		} else if e != nil && e.Reason != flows.ReasonAckNegative {
+		} else if e != nil && (e.Reason == flows.ReasonAckTimeout || e.Reason == flows.ReasonTimeout) {
 			late = append(late, k.token(key, e.Redrives))
 		}
 	}

@@ -120,5 +120,5 @@ func (k *Desk) flow(ctx context.Context, name string) (state.Flow, error) {
 // refuse counts an acknowledgment that changes nothing because it is wrong.
 func (k *Desk) refuse(kind string, why error) {
 	k.Metrics.BadAck(kind)
-	k.Log.Warn().Err(why).Msg("ignored an acknowledgment")
+	k.Log.Warn().Str("error", k.clean(why.Error())).Msg("ignored an acknowledgment")
 }

@@ -96,12 +96,15 @@ func (d *Dispatcher) Lead(ctx context.Context) {
 
 	var held []*pull.Delivery
 	var backoff broker.Backoff
-	for open := true; open || len(held) > 0; {
+	for open := true; ; {
 		var err error
 		if held, err = d.pass(ctx, held); err == nil {
 			d.trouble.Store(nil)
 			backoff = broker.Backoff{}
 		} else if d.fail(err); !backoff.Wait(ctx) {
+			break
+		}
+		if !open { // what a long gap still holds back is the next leader's
 			break
 		}
 		held, open = d.collect(arrivals, held, err != nil)

@@ -61,11 +61,16 @@ func readPosition(ctx context.Context, q *queue.Queue, stream string) (*position
 // consumer has finished counts as copied.
 func loadPosition(ctx context.Context, q *queue.Queue, from *pull.Binding) (*position, error) {
 	p, err := readPosition(ctx, q, from.Stream)
-	if err == nil && p.Consumer != from.Name {
-		p.Consumer, p.ahead = from.Name, nil
-		p.Through = max(from.AckFloor.Stream, max(from.Config.OptStartSeq, 1)-1)
+	if err != nil || p.Consumer == from.Name {
+		return p, err
 	}
-	return p, err
+	consumer, err := q.Client.JS.Consumer(ctx, from.Stream, from.Name)
+	if err != nil {
+		return nil, err
+	}
+	p.Consumer, p.ahead = from.Name, nil
+	p.Through = max(consumer.CachedInfo().AckFloor.Stream, max(from.Config.OptStartSeq, 1)-1)
+	return p, nil
 }
 
 func (p *position) isAhead(seq uint64) bool {

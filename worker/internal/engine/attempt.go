@@ -52,7 +52,7 @@ func (s *Station) attempt(t *task) (receivers.Result, bool) {
 	}
 	var r receivers.Result
 	if err := errors.Join(s.checkOrderKey(t), s.correlate(t)); err != nil {
-		r = refusal(flows.ReasonExpression, err)
+		r = permanent(flows.ReasonExpression, err)
 	} else {
 		if s.openWait(t) != nil {
 			return r, false
@@ -105,10 +105,10 @@ func (s *Station) reroute(ctx context.Context, t *task) receivers.Result {
 	m := t.msg
 	to, err := m.Route(s.Flow)
 	if errors.Is(err, flows.ErrNoReceiver) {
-		return refusal(flows.ReasonNoReceiver, err)
+		return permanent(flows.ReasonNoReceiver, err)
 	}
 	if err != nil {
-		return refusal(flows.ReasonExpression, err)
+		return permanent(flows.ReasonExpression, err)
 	}
 	batch := s.Queue.Batch()
 	for _, receiver := range to {
@@ -123,6 +123,6 @@ func (s *Station) reroute(ctx context.Context, t *task) receivers.Result {
 	return receivers.Result{Outcome: flows.Delivered}
 }
 
-func refusal(reason flows.Reason, err error) receivers.Result {
+func permanent(reason flows.Reason, err error) receivers.Result {
 	return receivers.Result{Outcome: flows.Permanent, Reason: reason, Record: &store.Attempt{Error: err.Error()}}
 }

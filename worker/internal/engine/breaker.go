@@ -150,6 +150,7 @@ func (s *Station) switchOutage(edit func(*state.Outage) bool) bool {
 	})
 	if err != nil {
 		s.log.Warn().Err(err).Msg("cannot switch the breaker")
+		broker.Sleep(s.Pulling, time.Second) // or a probe would be pulled and handed back without pause
 	}
 	s.Switched(s.Settling)
 	return changed

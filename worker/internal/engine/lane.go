@@ -25,6 +25,8 @@ type cursor struct {
 	// Due is when the owner comes back. Retry means that no attempt is made before.
 	Due   time.Time `json:"due,omitzero"`
 	Retry bool      `json:"retry,omitempty"`
+	// Revived means that the lane got a spare ticket since it was last taken.
+	Revived bool `json:"revived,omitempty"`
 	// Blocked is the entry that holds the lane.
 	Blocked *blocker `json:"blocked,omitempty"`
 }
@@ -103,6 +105,7 @@ func (r *laneRun) take() (err error) {
 		r.at.Lost++
 	}
 	r.at.Owner, r.at.Until, r.at.Due, r.at.Retry = r.ticket.Seq, time.Time{}, time.Time{}, false
+	r.at.Revived = false
 	r.record.Value = r.at
 	parent := r.Sending
 	if r.queue.Kind != r.Queue.Kind {
@@ -117,24 +120,9 @@ func (r *laneRun) take() (err error) {
 
 // save stores the working copy and renews the lease.
 func (r *laneRun) save() error {
-	return r.insist(func(ctx context.Context) error {
+	return r.insist("record a lane's progress", func(ctx context.Context) error {
 		return r.lease.save(ctx, func() { r.record.Value = r.at })
 	})
-}
-
-// insist also outwaits a refusal, such as a full disk. Abandoning the lane then
-// would send its latest message again and again.
-func (r *laneRun) insist(write func(context.Context) error) error {
-	for {
-		err := r.persist("record a lane's progress", write)
-		if !broker.IsRefusal(err) {
-			return err
-		}
-		r.log.Error().Err(err).Msg("the server refuses to record a lane's progress")
-		if !broker.Sleep(r.Settling, time.Second) {
-			return err
-		}
-	}
 }
 
 func (r *laneRun) first() (segment *queue.Segment, err error) {

@@ -30,7 +30,7 @@ func (r *laneRun) holds() bool {
 func (r *laneRun) block(t *task, done int) error {
 	r.at.Blocked = &blocker{ID: t.key.ID, Bucket: r.Flow.Store.Bucket, Since: time.Now()}
 	shown := strings.ToValidUTF8(t.msg.OrderKey[:min(len(t.msg.OrderKey), maxShownKey)], "")
-	return r.insist(func(ctx context.Context) error {
+	return r.insist("record a lane's progress", func(ctx context.Context) error {
 		_, _, err := state.Change(ctx, r.State, r.blockedKey(), func(b *state.Blocked) bool {
 			*b = state.Blocked{Entry: t.key, OrderKey: shown, Lane: r.name, Since: r.at.Blocked.Since, Done: done}
 			return true

@@ -13,6 +13,8 @@ import (
 const (
 	// overdue is how long after its time a lane counts as forgotten, and how often that is checked.
 	overdue = 15 * time.Second
+	// reviveAgain spaces the spare tickets of a lane that may only be waiting for a slot.
+	reviveAgain = time.Hour
 	// revivePage bounds the cursors that one pass reads. The next pass reads on.
 	revivePage = 1000
 )
@@ -24,10 +26,10 @@ func (s *Shared) ReviveLanes(ctx context.Context, stations map[string]*Station) 
 	for after := uint64(0); broker.Sleep(ctx, overdue); {
 		read := 0
 		err := state.EachAfter(ctx, s.State, queue.CursorKeys, after, func(c *state.Record[cursor]) bool {
-			if last := latest(c.Written, c.Value.Due, c.Value.Until); time.Since(last) > overdue {
-				s.revive(ctx, stations, c.Key())
-			}
 			after, read = c.Revision, read+1
+			if late := time.Since(latest(c.Written, c.Value.Due, c.Value.Until)); late > overdue && (!c.Value.Revived || late > reviveAgain) {
+				s.revive(ctx, stations, c)
+			}
 			return read < revivePage
 		})
 		if err == nil && read < revivePage {
@@ -36,8 +38,8 @@ func (s *Shared) ReviveLanes(ctx context.Context, stations map[string]*Station) 
 	}
 }
 
-func (s *Shared) revive(ctx context.Context, stations map[string]*Station, cursorKey string) {
-	parts := strings.Split(cursorKey, ".")
+func (s *Shared) revive(ctx context.Context, stations map[string]*Station, c *state.Record[cursor]) {
+	parts := strings.Split(c.Key(), ".")
 	if len(parts) != 5 {
 		return
 	}
@@ -53,7 +55,9 @@ func (s *Shared) revive(ctx context.Context, stations map[string]*Station, curso
 	if kind != q.Kind {
 		q.Queue = s.State.Names.NotifyQueue(flow)
 	}
-	_ = q.Ticket(ctx, receiver, queue.Ticket{Lane: lane}) // the next pass tries again
+	if c.Value.Revived = true; q.Ticket(ctx, receiver, queue.Ticket{Lane: lane}) == nil {
+		_ = c.Save(ctx) // fails if the lane was taken meanwhile
+	}
 }
 
 func latest(times ...time.Time) (last time.Time) {

@@ -26,13 +26,10 @@ func (r *laneRun) run(resumed bool) next {
 		}
 		if segment == nil {
 			var err error
-			if segment, err = r.first(); err != nil {
+			if segment, err = r.open(); err != nil {
 				return r.giveUp(err)
 			} else if segment == nil {
 				return r.finish()
-			}
-			if name := segment.Name(); name != r.at.Segment {
-				r.at.Progress, r.at.head = queue.Progress{Segment: name}, head{Lost: r.at.Lost}
 			}
 		}
 		if time.Now().After(yieldAt) {
@@ -60,6 +57,15 @@ func (r *laneRun) run(resumed bool) next {
 			r.unpark(r.queue, &t.msg)
 		}
 	}
+}
+
+// open returns the lane's first segment, if any, and points the working copy at it.
+func (r *laneRun) open() (*queue.Segment, error) {
+	segment, err := r.first()
+	if segment != nil && segment.Name() != r.at.Segment {
+		r.at.Progress, r.at.head = queue.Progress{Segment: segment.Name()}, head{Lost: r.at.Lost}
+	}
+	return segment, err
 }
 
 func (r *laneRun) task(m queue.Message, resumed bool) *task {
@@ -110,7 +116,7 @@ func (r *laneRun) commit(segment *queue.Segment) error {
 			return err
 		}
 	}
-	return r.insist(func(ctx context.Context) error { return r.queue.Drop(ctx, segment) })
+	return r.insist("record a lane's progress", func(ctx context.Context) error { return r.queue.Drop(ctx, segment) })
 }
 
 // leave gives up the lease while this ticket stays the lane's owner.
@@ -122,7 +128,7 @@ func (r *laneRun) leave(n next) next {
 	due := time.Now().Add(n.after)
 	r.at.Due, r.at.Retry = due, n.kind == retry
 	r.record.Value = r.at
-	if err := r.insist(r.record.Save); err != nil {
+	if err := r.insist("record a lane's progress", r.record.Save); err != nil {
 		return r.giveUp(err)
 	}
 	n.after = time.Until(due)

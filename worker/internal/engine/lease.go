@@ -44,7 +44,9 @@ func (s *Station) lease(parent context.Context, write func(context.Context) erro
 	l.renewal = time.AfterFunc(state.LeaseTime, func() { _ = l.save(s.Settling, func() {}) })
 	l.mu.Unlock()
 	if err := s.persist("take a lease", func(ctx context.Context) error { return l.save(ctx, func() {}) }); err != nil {
-		l.end()
+		if l.end(); broker.IsRefusal(err) {
+			s.refused("take a lease", err)
+		}
 		return nil, err
 	}
 	return l, nil

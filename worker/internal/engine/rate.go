@@ -75,8 +75,14 @@ func (l *Limiter) reserve(ctx context.Context) error {
 		t.Interval, t.Free = l.interval, t.Free.Add(length)
 		return true
 	})
-	if err == nil {
+	switch {
+	case err == nil:
 		l.next, l.end = reserved.Free.Add(-length), reserved.Free
+	case broker.IsRefusal(err):
+		// Storage is full, and only sending frees it. Each replica keeps the rate alone.
+		l.next = time.Now().Add(l.interval)
+		l.end = l.next.Add(length)
+		return nil
 	}
 	return err
 }

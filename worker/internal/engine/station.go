@@ -33,6 +33,9 @@ type Shared struct {
 	// Switched makes this replica and the others read the switches again.
 	Switched  func(context.Context)
 	PublicURL string
+	// OldWaits means that an earlier flow file may have left messages awaiting an
+	// acknowledgment. They still do, and are not sent again.
+	OldWaits bool
 	// Log is sampled, so that a flood of failures does not flood it.
 	Log zerolog.Logger
 
@@ -40,7 +43,8 @@ type Shared struct {
 	// notifications, all other attempts, and writing down what came of them.
 	Pulling, Notifying, Sending, Settling context.Context
 
-	guard crashGuard
+	guard       crashGuard
+	lastRefusal atomic.Pointer[refusal]
 }
 
 // Config describes one receiver of one flow.

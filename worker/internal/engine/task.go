@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/store"
-	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/pull"
 	"github.com/redrive-nats/redrive/worker/internal/queue"
 	"github.com/redrive-nats/redrive/worker/internal/receivers"
@@ -101,38 +98,4 @@ func (s *Station) settle(d *pull.Delivery, n next, plain bool) {
 	case abandoned:
 		d.Forget()
 	}
-}
-
-// persist repeats a call to NATS until it gets an answer, or the worker's time is up.
-func (s *Station) persist(what string, call func(context.Context) error) error {
-	var backoff broker.Backoff
-	for {
-		err := call(s.Settling)
-		if err == nil || isAnswer(err) {
-			return err
-		}
-		s.log.Warn().Err(err).Msg("cannot " + what + " yet")
-		if !backoff.Wait(s.Settling) {
-			return err
-		}
-	}
-}
-
-func isAnswer(err error) bool {
-	var unreadable *store.UnreadableError
-	for _, answer := range []error{broker.ErrConflict, broker.ErrNotFound, store.ErrNotFound, store.ErrExists, store.ErrChanged} {
-		if errors.Is(err, answer) {
-			return true
-		}
-	}
-	return broker.IsRefusal(err) || errors.As(err, &unreadable) || errors.Is(err, broker.ErrUnreadable)
-}
-
-// giveUp abandons a task after an error, which is worth a word unless another
-// holder has simply taken over.
-func (s *Station) giveUp(err error) next {
-	if !errors.Is(err, broker.ErrConflict) && s.Settling.Err() == nil {
-		s.log.Error().Err(err).Msg("a message stays in its stream and will come back")
-	}
-	return next{kind: abandoned}
 }

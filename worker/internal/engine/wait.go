@@ -31,13 +31,17 @@ func (t *task) waited() bool {
 }
 
 func (s *Station) loadWait(t *task) error {
-	if s.Receiver.Ack != flows.AckApplication || t.msg.Notification != nil {
+	awaits := s.Receiver.Ack == flows.AckApplication
+	if t.msg.Notification != nil || !awaits && !(s.OldWaits && t.seen) {
 		return nil
 	}
 	t.wait = state.Blank[state.Wait](s.State, state.WaitKey(t.key))
 	err := s.persist("read a wait", t.wait.Reload)
 	if t.wait.Revision == 0 || t.wait.Value.Round != t.round() {
 		t.wait.Value = state.Wait{Round: t.round(), Began: time.Now()}
+	}
+	if !awaits && !t.waited() {
+		t.wait = nil
 	}
 	return err
 }
@@ -90,7 +94,7 @@ func (s *Station) openWait(t *task) error {
 		err = s.persist("record a wait", func(ctx context.Context) error { return s.Acks.Expect(ctx, t.key, &t.wait.Value) })
 	}
 	if broker.IsRefusal(err) {
-		s.log.Error().Err(err).Msg("the server refuses to record a wait, so the message is not sent")
+		s.refused("record a wait", err)
 		broker.Sleep(s.Pulling, time.Second)
 	}
 	return err
@@ -124,7 +128,7 @@ func (s *Station) beginWait(t *task, record *store.Attempt) next {
 func (s *Station) editWait(t *task, edit func(*state.Wait)) error {
 	for {
 		edit(&t.wait.Value)
-		err := s.persist("record a wait", t.wait.Save)
+		err := s.insist("record a wait", func(ctx context.Context) error { return state.SaveWait(ctx, t.wait) })
 		if !errors.Is(err, broker.ErrConflict) {
 			return err
 		}

@@ -110,8 +110,7 @@ func (p *Provisioner) explain(ctx context.Context, c jetstream.StreamConfig, err
 				break
 			}
 			if ours, theirs := overlap(c.Subjects, other.Config.Subjects); ours != "" && other.Config.Name != c.Name {
-				err = Unfitf("the stream %s cannot take the subject %q: the stream %s already has %q. To read that stream, give the flow `stream: %[3]s` and `start: new` or `all`",
-					c.Name, ours, other.Config.Name, theirs)
+				err = Unfitf("the stream %s cannot take the subject %q: the stream %s already has %q. %s", c.Name, ours, other.Config.Name, theirs, advice(other.Config))
 			}
 		}
 	}
@@ -119,6 +118,14 @@ func (p *Provisioner) explain(ctx context.Context, c jetstream.StreamConfig, err
 		return err
 	}
 	return fmt.Errorf("set up the stream %s: %w", c.Name, err)
+}
+
+// advice says what to do about a stream that has a flow's subjects.
+func advice(owner jetstream.StreamConfig) string {
+	if _, ours := owner.Metadata[maxBytesKey]; ours {
+		return "It is another flow's stream. If that flow was renamed, give it its old name, or drain the stream and delete it"
+	}
+	return "To read that stream, give the flow `stream: " + owner.Name + "` and `start: new` or `all`"
 }
 
 func overlap(ours, theirs []string) (string, string) {

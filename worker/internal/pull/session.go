@@ -18,7 +18,7 @@ const (
 	pullExpiry  = 3 * time.Second
 	pullSilence = pullExpiry + 1500*time.Millisecond
 
-	// settleTime lets a pull that is being served finish before it is cancelled.
+	// settleTime lets a new pull, which a backlog fills at once, finish before it is cancelled.
 	// A message that the server sends to a cancelled pull waits out the ack wait.
 	settleTime = 100 * time.Millisecond
 )
@@ -94,6 +94,7 @@ func (p *session) request(count int) error {
 }
 
 func (p *session) await(ctx context.Context, silence *time.Timer, lost <-chan nats.Status) error {
+	asked := time.Now()
 	select {
 	case err := <-p.ended:
 		return err
@@ -103,7 +104,7 @@ func (p *session) await(ctx context.Context, silence *time.Timer, lost <-chan na
 		return errors.New("no answer to a pull")
 	case <-ctx.Done():
 	}
-	silence.Reset(settleTime)
+	silence.Reset(settleTime - time.Since(asked))
 	select {
 	case err := <-p.ended:
 		return err

@@ -10,7 +10,6 @@ import (
 
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/layout"
-	"github.com/redrive-nats/redrive/worker/internal/pull"
 )
 
 const (
@@ -71,33 +70,6 @@ func (r *Replica) streamNames(ctx context.Context, opts ...jetstream.StreamListO
 		all = append(all, name)
 	}
 	return all, names.Err()
-}
-
-// findLeftovers keeps reading what an earlier flow file left in a flow's streams.
-func (r *Replica) findLeftovers(ctx context.Context) error {
-	present, err := r.streamNames(ctx)
-	if err != nil {
-		return err
-	}
-	r.sources = append(r.sources, r.readLeftoverQueues(present)...)
-	for _, f := range r.flows {
-		if own := r.names.Flow(f.Flow); f.Stream != "" && slices.Contains(present, own.Name) {
-			own.Subjects = nil // if it is deleted, it must not come back with the other stream's
-			r.dispatch(f, pull.Own(r.provisioner, own, r.names.FlowConsumer(f.Name, own.Name, nil)))
-		}
-	}
-	return nil
-}
-
-// readLeftoverQueues serves flows that are no longer dispatched, or that another
-// replica's file dispatches.
-func (r *Replica) readLeftoverQueues(present []string) (sources []*pull.Source) {
-	for _, f := range r.flows {
-		if !f.readsQueue && slices.Contains(present, f.queue.Stream) {
-			sources = append(sources, r.readQueue(f)...)
-		}
-	}
-	return sources
 }
 
 // shrinkLater applies a lower max_bytes once that deletes no message.

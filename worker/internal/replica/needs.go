@@ -131,8 +131,9 @@ func (s *Settings) permissions(n layout.Names, streams []Stream, inbox string) (
 	// Replicas answer each other's roll call on the caller's inbox.
 	publish = []string{s.Namespace + ".>", inbox, api + "INFO", api + "STREAM.NAMES", api + "STREAM.LIST"}
 	// A worker also drains and counts what an earlier flow file left behind.
+	streams = append(slices.Clip(streams), Stream{Name: n.AckStream()})
 	for name := range s.Config.Flows {
-		streams = append(slices.Clip(streams), Stream{Name: n.FlowStream(name)}, Stream{Name: n.Queue(name).Stream}, Stream{Name: n.NotifyQueue(name).Stream})
+		streams = append(streams, Stream{Name: n.FlowStream(name)}, Stream{Name: n.Queue(name).Stream}, Stream{Name: n.NotifyQueue(name).Stream})
 	}
 	for _, stream := range streams {
 		operations := []string{"STREAM.INFO.%", "STREAM.MSG.GET.%", "CONSUMER.NAMES.%", "CONSUMER.INFO.%.*", "CONSUMER.CREATE.%.>", "CONSUMER.MSG.NEXT.%.*"}

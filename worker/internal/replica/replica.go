@@ -93,7 +93,6 @@ func New(nc *nats.Conn, s Settings) (*Replica, error) {
 	r.state = &state.State{Client: client, Names: r.names}
 	log := sampled(s.Log)
 	r.keeper = pull.NewKeeper(client, r.sourceFailed(sampled(s.Log)))
-	r.troubles = []func() error{r.keeper.Trouble}
 	r.peers = &peers.Peers{State: r.state, Self: self(s.Version), Report: r.report, Apply: r.apply}
 	r.Acks = &acks.Desk{
 		State: r.state, Store: r.store, Secrets: redact.Secrets{}.With(s.Config.Secrets()...),
@@ -102,6 +101,7 @@ func New(nc *nats.Conn, s Settings) (*Replica, error) {
 	r.shared = &engine.Shared{
 		State: r.state, Keeper: r.keeper, Acks: r.Acks, Store: r.store, Switched: r.peers.Switched, PublicURL: s.PublicURL, Log: log,
 	}
+	r.troubles = []func() error{r.keeper.Trouble, r.shared.Trouble}
 	r.stages = newStages(r.shared)
 	if err := r.wire(); err != nil {
 		return nil, err

@@ -41,7 +41,7 @@ func (r *Replica) start(ctx context.Context) error {
 }
 
 func (r *Replica) insist(ctx context.Context, step func(context.Context) error) error {
-	log := sampled(r.Log)
+	log, said := sampled(r.Log), ""
 	// Each kind of failure has its own clock, so that silence does not use up a refusal's.
 	first := map[time.Duration]time.Time{}
 	for backoff, began := (broker.Backoff{}), time.Now(); ; {
@@ -54,7 +54,8 @@ func (r *Replica) insist(ctx context.Context, step func(context.Context) error) 
 			return err
 		}
 		r.setPhase(fmt.Errorf("starting: %w", err))
-		if time.Since(began) > time.Second {
+		if time.Since(began) > time.Second && err.Error() != said {
+			said = err.Error()
 			log.Warn().Err(err).Msg("cannot start yet; trying again")
 		}
 		if !backoff.Wait(ctx) {

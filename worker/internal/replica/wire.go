@@ -27,6 +27,8 @@ type flow struct {
 	queue, notices *queue.Queue
 	// stations is keyed by receiver.
 	stations map[string]*engine.Station
+	// tickets has the source of redrive tickets for each station.
+	tickets map[string]*pull.Source
 	// readsQueue means that its stations have the queue as a source.
 	readsQueue bool
 }
@@ -64,9 +66,13 @@ func (r *Replica) wire() (err error) {
 		err = errors.Join(err, r.wireFlow(r.Config.Flows[name]))
 	}
 	if r.awaitsAcks() {
-		r.add(r.Acks.Read(r.keeper, pull.Own(r.provisioner, r.names.Acks(), r.names.AckConsumer())))
+		r.readAcks()
 	}
 	return err
+}
+
+func (r *Replica) readAcks() {
+	r.add(r.Acks.Read(r.keeper, pull.Own(r.provisioner, r.names.Acks(), r.names.AckConsumer())))
 }
 
 func (r *Replica) add(source *pull.Source, job func(context.Context)) {
@@ -76,7 +82,8 @@ func (r *Replica) add(source *pull.Source, job func(context.Context)) {
 func (r *Replica) wireFlow(config *flows.Flow) error {
 	objects := r.store(config.Store.Bucket).Objects()
 	f := &flow{
-		Flow: config, catalog: r.catalogEntry(config, r.names.FlowStream(config.Name)), stations: map[string]*engine.Station{},
+		Flow: config, catalog: r.catalogEntry(config, r.names.FlowStream(config.Name)),
+		stations: map[string]*engine.Station{}, tickets: map[string]*pull.Source{},
 		queue:   &queue.Queue{Queue: r.names.Queue(config.Name), Client: r.client, Objects: objects},
 		notices: &queue.Queue{Queue: r.names.NotifyQueue(config.Name), Client: r.client, Objects: objects},
 	}
@@ -102,25 +109,29 @@ func (r *Replica) wireFlow(config *flows.Flow) error {
 	return nil
 }
 
-// wireStations gives each receiver a station that reads its redrive tickets.
-func (r *Replica) wireStations(f *flow) (failed error) {
-	publisher := events.NewPublisher(r.state, f.catalog, f.queue.Objects)
-	tickets := map[string]*pull.Source{}
+func (r *Replica) wireStations(f *flow) (err error) {
 	for _, name := range f.catalog.Receivers {
-		c := engine.Config{Flow: f.Flow, Events: publisher, Queue: f.queue, Meter: r.metrics.Meter(f.Name, name)}
-		if err := r.wireReceiver(&c, r.Config.Receivers[name]); err != nil {
-			failed = errors.Join(failed, fmt.Errorf("flow %s: %w", f.Name, err))
-			continue
-		}
-		f.stations[name] = engine.NewStation(r.shared, c)
-		tickets[name] = f.stations[name].ReadRedrives(pull.Own(r.provisioner, r.names.TicketQueue(), r.names.TicketConsumer(f.Name, name)))
-		r.sources = append(r.sources, tickets[name])
+		err = errors.Join(err, r.wireStation(f, name))
 	}
 	if f.Redrive != nil {
 		log := r.shared.Log.With().Str("flow", f.Name).Logger()
-		r.jobs = append(r.jobs, (&timer.Timer{Flow: f.Flow, State: r.state, Store: r.store(f.Store.Bucket), Tickets: tickets, Log: log}).Run)
+		r.jobs = append(r.jobs, (&timer.Timer{Flow: f.Flow, State: r.state, Store: r.store(f.Store.Bucket), Tickets: f.tickets, Log: log}).Run)
 	}
-	return failed
+	return err
+}
+
+// wireStation gives a receiver a station that reads its redrive tickets.
+func (r *Replica) wireStation(f *flow, name string) error {
+	c := engine.Config{
+		Flow: f.Flow, Queue: f.queue, Events: events.NewPublisher(r.state, f.catalog, f.queue.Objects), Meter: r.metrics.Meter(f.Name, name),
+	}
+	if err := r.wireReceiver(&c, r.Config.Receivers[name]); err != nil {
+		return fmt.Errorf("flow %s: %w", f.Name, err)
+	}
+	f.stations[name] = engine.NewStation(r.shared, c)
+	f.tickets[name] = f.stations[name].ReadRedrives(pull.Own(r.provisioner, r.names.TicketQueue(), r.names.TicketConsumer(f.Name, name)))
+	r.sources = append(r.sources, f.tickets[name])
+	return nil
 }
 
 func (r *Replica) wireReceiver(c *engine.Config, receiver *flows.Receiver) error {
@@ -147,12 +158,16 @@ func (r *Replica) wireReceiver(c *engine.Config, receiver *flows.Receiver) error
 // readQueue adds the flow's queue to the sources of its stations.
 func (r *Replica) readQueue(f *flow) (sources []*pull.Source) {
 	f.readsQueue = true
-	for name, s := range f.stations {
+	for name := range f.stations {
 		if name == store.NoReceiver || slices.Contains(f.To, name) {
-			sources = append(sources, s.ReadQueue(pull.Own(r.provisioner, f.queue.Config(), f.queue.WorkConsumer(name)), f.queue))
+			sources = append(sources, r.readWork(f, name, f.queue))
 		}
 	}
 	return sources
+}
+
+func (r *Replica) readWork(f *flow, receiver string, q *queue.Queue) *pull.Source {
+	return f.stations[receiver].ReadQueue(pull.Own(r.provisioner, q.Config(), q.WorkConsumer(receiver)), q)
 }
 
 func (r *Replica) dispatch(f *flow, source pull.Bind) {
@@ -164,7 +179,7 @@ func (r *Replica) wireNotifications(f *flow) {
 	r.peers.Self.Dispatches[job] = true
 	r.lead(job, dispatch.Notices(r.keeper, pull.Own(r.provisioner, q.Config(), q.NoticeConsumer()), q, f.Flow, r.shared.Log))
 	for _, name := range f.catalog.Notified {
-		r.sources = append(r.sources, f.stations[name].ReadQueue(pull.Own(r.provisioner, q.Config(), q.WorkConsumer(name)), q))
+		r.sources = append(r.sources, r.readWork(f, name, q))
 	}
 }
 

@@ -1,7 +1,12 @@
 package state
 
 import (
+	"context"
+	"errors"
+	"strings"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/redrive-nats/redrive/store"
 )
@@ -52,6 +57,25 @@ type Report struct {
 
 // Answered reports whether an acknowledgment has decided the wait.
 func (w *Wait) Answered() bool { return w.Status == Positive || w.Status == Permanent }
+
+// SaveWait saves a wait. If it exceeds the server's max_payload, it does without
+// the exchange and with less of the details.
+func SaveWait(ctx context.Context, r *Record[Wait]) error {
+	err := r.Save(ctx)
+	if !errors.Is(err, nats.ErrMaxPayload) {
+		return err
+	}
+	clip := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), 100)], "") }
+	w := &r.Value
+	if w.Sent != nil {
+		w.Sent = &store.Attempt{Attempt: w.Sent.Attempt, At: w.Sent.At, DurationMS: w.Sent.DurationMS, StatusCode: w.Sent.StatusCode}
+	}
+	w.Subject, w.ConversationID, w.Detail = clip(w.Subject), clip(w.ConversationID), clip(w.Detail)
+	for i := range w.Reports {
+		w.Reports[i].Detail = clip(w.Reports[i].Detail)
+	}
+	return r.Save(ctx)
+}
 
 // WaitKey is the record key of a Wait. The parts may be wildcards, so Count
 // gives the number of messages that await an acknowledgment.

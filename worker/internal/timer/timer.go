@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -37,9 +38,10 @@ type Timer struct {
 // of the bucket, so reading on from After takes the least recently tried, and
 // passes each hopeless entry once and not on every tick.
 type progress struct {
-	Tick  time.Time `json:"tick"`
-	After uint64    `json:"after"`
-	// Basis is what After depends on, and Scanned when it last was zero.
+	Tick time.Time `json:"tick"`
+	// After is a revision for each receiver, so that one can fall behind alone.
+	After map[string]uint64 `json:"after"`
+	// Basis is what After depends on, and Scanned when it last was empty.
 	Basis   string    `json:"basis"`
 	Scanned time.Time `json:"scanned"`
 }
@@ -63,80 +65,100 @@ func (t *Timer) tick(ctx context.Context, tick time.Time) error {
 		return err
 	}
 	r := t.Flow.Redrive
-	basis := queue.Hash(fmt.Sprint(t.Store.Bucket(), created.UnixNano(), r.MaxRedrives, r.Reasons, t.Flow.Retry.Statuses, t.Flow.To))
+	basis := queue.Hash(fmt.Sprint(t.Store.Bucket(), created.UnixNano(), r.MaxRedrives, r.Reasons, t.Flow.Retry.Statuses))
 	key := "timer." + t.Flow.Name
+	var behind []string
 	p, mine, err := state.Change(ctx, t.State, key, func(p *progress) bool {
 		if p.Basis != basis || tick.Sub(p.Scanned) > rescanEvery {
-			p.After, p.Basis, p.Scanned = 0, basis, tick
+			p.After, p.Basis, p.Scanned = map[string]uint64{}, basis, tick
 		}
+		behind = slices.DeleteFunc(slices.Collect(maps.Keys(t.Tickets)), func(receiver string) bool { return p.After[receiver] >= last })
 		unclaimed := p.Tick.Before(tick)
 		p.Tick = tick
-		return unclaimed && p.After < last
+		return unclaimed && len(behind) > 0
 	})
 	if err != nil || !mine {
 		return err
 	}
-	room, err := t.room(ctx)
-	if err != nil || room <= 0 {
+	room, err := t.room(ctx, behind)
+	if err != nil || len(room) == 0 {
 		return err
 	}
-	after, err := t.ticket(ctx, p.After, last, room)
+	due, err := t.choose(ctx, p.After, room, last)
+	for part := range slices.Chunk(due, 500) {
+		err = errors.Join(err, t.publish(ctx, part))
+	}
 	if err != nil {
 		return err
 	}
 	_, _, err = state.Change(ctx, t.State, key, func(now *progress) bool {
-		now.After = max(now.After, after)
-		return now.Scanned.Equal(p.Scanned)
+		if !now.Scanned.Equal(p.Scanned) {
+			return false
+		}
+		for receiver, after := range p.After {
+			now.After[receiver] = max(now.After[receiver], after)
+		}
+		return true
 	})
 	return err
 }
 
-// room is the batch less the tickets that still queue, so that a slow or paused
-// receiver does not find a pile of batches.
-func (t *Timer) room(ctx context.Context) (int, error) {
+// room gives each receiver the batch less its tickets that still queue, so that a
+// slow one does not find a pile of batches. It leaves out those with none.
+func (t *Timer) room(ctx context.Context, receivers []string) (map[string]int, error) {
 	sw, err := t.State.Switches(ctx)
 	if _, paused := sw.Paused[t.Flow.Name]; paused || err != nil {
-		return 0, err
+		return nil, err
 	}
-	queued := 0
-	for _, source := range t.Tickets {
-		consumer, err := t.State.Client.JS.Consumer(ctx, source.Bound().Stream, source.Bound().Name)
+	room := map[string]int{}
+	for _, receiver := range receivers {
+		tickets := t.Tickets[receiver].Bound()
+		consumer, err := t.State.Client.JS.Consumer(ctx, tickets.Stream, tickets.Name)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		queued += int(consumer.CachedInfo().NumPending)
+		if n := t.Flow.Redrive.Batch - int(consumer.CachedInfo().NumPending); n > 0 {
+			room[receiver] = n
+		}
 	}
-	return t.Flow.Redrive.Batch - queued, nil
+	return room, nil
 }
 
-// ticket queues up to room entries between two revisions and returns how far it got.
-func (t *Timer) ticket(ctx context.Context, after, last uint64, room int) (uint64, error) {
-	var due []queue.Redrive
-	var orphans []string
-	reached := last
-	q := store.Query{Flow: t.Flow.Name, AfterRevision: after, Detail: store.Summary, Unreadable: func(u *store.UnreadableError) {
+// choose takes up to a batch of the entries up to the revision last, and moves
+// after on for each receiver as far as it has looked.
+func (t *Timer) choose(ctx context.Context, after map[string]uint64, room map[string]int, last uint64) (due []queue.Redrive, err error) {
+	q := store.Query{Flow: t.Flow.Name, AfterRevision: last, Detail: store.Summary, Unreadable: func(u *store.UnreadableError) {
 		t.Log.Error().Err(u).Msg("an unreadable entry is kept and not redriven")
 	}}
-	err := t.Store.Scan(ctx, q, func(e *store.Entry) error {
-		switch {
-		case e.Revision > last: // rewritten during this tick, so it is the next one's
-		case t.Tickets[e.Receiver] == nil:
-			if !slices.Contains(orphans, e.Receiver) {
-				orphans = append(orphans, e.Receiver)
-				t.Log.Warn().Str("receiver", e.Receiver).Msg("entries of a receiver that the flow no longer has are kept and not redriven")
-			}
-		case t.Flow.Redrive.Takes(e.Reason, e.Retryable, e.Redrives):
-			if due = append(due, queue.Redrive{Key: e.Key, Bucket: t.Store.Bucket(), Redrives: e.Redrives}); len(due) == room {
-				reached = e.Revision
-				return store.ErrStop
-			}
+	for receiver := range room {
+		q.AfterRevision = min(q.AfterRevision, after[receiver])
+	}
+	orphans := map[string]bool{}
+	reached := last
+	err = t.Store.Scan(ctx, q, func(e *store.Entry) error {
+		if t.Tickets[e.Receiver] == nil && !orphans[e.Receiver] {
+			orphans[e.Receiver] = true
+			t.Log.Warn().Str("receiver", e.Receiver).Msg("entries of a receiver that the flow no longer has are kept and not redriven")
+		}
+		// One that was rewritten during this tick is the next one's.
+		if room[e.Receiver] == 0 || e.Revision <= after[e.Receiver] || e.Revision > last || !t.Flow.Redrive.Takes(e.Reason, e.Retryable, e.Redrives) {
+			return nil
+		}
+		due = append(due, queue.Redrive{Key: e.Key, Bucket: t.Store.Bucket(), Redrives: e.Redrives})
+		after[e.Receiver] = e.Revision
+		if room[e.Receiver]--; room[e.Receiver] == 0 {
+			delete(room, e.Receiver)
+		}
+		if len(due) == t.Flow.Redrive.Batch || len(room) == 0 {
+			reached = e.Revision
+			return store.ErrStop
 		}
 		return nil
 	})
-	for part := range slices.Chunk(due, 500) {
-		err = errors.Join(err, t.publish(ctx, part))
+	for receiver := range room {
+		after[receiver] = max(after[receiver], reached)
 	}
-	return reached, err
+	return due, err
 }
 
 func (t *Timer) publish(ctx context.Context, tickets []queue.Redrive) error {
