@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	maxAttempts = 1_000_000
+	// MaxAttempts is the largest Retry.Attempts.
+	MaxAttempts = 1_000_000
 	maxFactor   = 100
 	maxBatch    = 1_000_000
 )
@@ -58,7 +59,7 @@ func (p *preparation) retry(key string, given Retry) Retry {
 }
 
 func (p *preparation) backoff(key string, r Retry) {
-	p.count(key+".attempts", r.Attempts, 0, maxAttempts)
+	p.count(key+".attempts", r.Attempts, 0, MaxAttempts)
 	p.duration(key+".delay", r.Delay, 0)
 	if r.MaxDelay != r.Delay {
 		p.duration(key+".max_delay", r.MaxDelay, 0)

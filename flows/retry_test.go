@@ -17,7 +17,7 @@ func drawRetry(t *rapid.T) Retry {
 	if rapid.Bool().Draw(t, "scheduled") {
 		r.Schedule = rapid.SliceOfN(duration, 1, 5).Draw(t, "schedule")
 	} else {
-		r.Attempts = rapid.IntRange(1, maxAttempts).Draw(t, "attempts")
+		r.Attempts = rapid.IntRange(1, MaxAttempts).Draw(t, "attempts")
 		r.Factor = rapid.Float64Range(1, maxFactor).Draw(t, "factor")
 		a, b := duration.Draw(t, "delay"), duration.Draw(t, "max_delay")
 		r.Delay, r.MaxDelay = min(a, b), max(a, b)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"strings"
 	"time"
 
@@ -47,7 +46,7 @@ func (p *problems) flowSource() flowSource {
 	source := flowSource{
 		file:     string(v.File),
 		url:      flows.Secret(v.ReceiverURL),
-		attempts: p.number("REDRIVE_ATTEMPTS", v.Attempts, math.MaxInt32),
+		attempts: p.number("REDRIVE_ATTEMPTS", v.Attempts, flows.MaxAttempts),
 		delay:    p.duration("REDRIVE_DELAY", v.Delay, 0),
 	}
 	if v.Subjects != "" {

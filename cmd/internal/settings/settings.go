@@ -118,7 +118,11 @@ func (p *problems) sync(value text) time.Duration {
 	if value == "" || strings.EqualFold(string(value), "always") {
 		return 0
 	}
-	return p.duration("REDRIVE_EMBEDDED_SYNC", value, 0)
+	d, err := flows.ParseDuration(string(value))
+	if err != nil || d == 0 {
+		p.addf("REDRIVE_EMBEDDED_SYNC", "%q is neither always nor a duration above zero, such as 500ms or 2m", value)
+	}
+	return d
 }
 
 // publicURL allows no credentials or query: the URL goes into mail and headers.
