@@ -3,6 +3,8 @@
 package pull
 
 import (
+	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -120,6 +122,21 @@ func (d *Delivery) staleAt(now time.Time) bool {
 
 // Wake brings back at once the message that was parked under a reply subject.
 func Wake(c *broker.Client, reply string) error { return c.NC.Publish(reply, nakBody) }
+
+// Gone reports whether the message under a reply subject has certainly left its stream.
+func Gone(ctx context.Context, c *broker.Client, reply string) bool {
+	d, ok := parse(&nats.Msg{Reply: reply})
+	if !ok {
+		return false
+	}
+	tokens := strings.Split(reply, ".")
+	stream := tokens[2]
+	if len(tokens) > 9 {
+		stream = tokens[4]
+	}
+	m, err := c.Next(ctx, stream, ">", d.Seq)
+	return errors.Is(err, broker.ErrNotFound) || err == nil && m.Seq != d.Seq
+}
 
 var (
 	ackBody      = []byte("+ACK")

@@ -79,7 +79,7 @@ func (r *Replica) launch() *sync.WaitGroup {
 			work.Go(s.Run)
 		}
 	}
-	work.Go(func() { r.shared.ReviveLanes(r.shared.Pulling, stations) })
+	work.Go(func() { r.shared.Patrol(r.shared.Pulling, stations) })
 	for _, job := range append(r.jobs, r.heal, r.sweep) {
 		work.Go(func() { job(r.shared.Pulling) })
 	}

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker/internal/broker"
+	"github.com/redrive-nats/redrive/worker/internal/pull"
+	"github.com/redrive-nats/redrive/worker/internal/queue"
+	"github.com/redrive-nats/redrive/worker/internal/state"
+)
+
+const (
+	// overdue is how long after its time a record counts as forgotten, and how often that is checked.
+	overdue = 15 * time.Second
+	// reviveAgain spaces the spare tickets of a lane that may only be waiting for a slot.
+	reviveAgain = time.Hour
+	// patrolPage bounds the records of a kind that one pass reads. The next pass reads on.
+	patrolPage = 1000
+)
+
+// Patrol mends, until ctx ends, what a delivery with two holders can leave behind,
+// as after an election. One acks it just before the other makes it a lane's owner
+// or starts a wait on it, so it never comes back. stations is keyed by state.Pair.
+func (s *Shared) Patrol(ctx context.Context, stations map[string]*Station) {
+	var lanes, waits uint64
+	for broker.Sleep(ctx, overdue) {
+		lanes = page(ctx, s.State, queue.CursorKeys, lanes, func(c *state.Record[cursor]) {
+			if late := time.Since(latest(c.Written, c.Value.Due, c.Value.Until)); late > overdue && (!c.Value.Revived || late > reviveAgain) {
+				s.revive(ctx, stations, c)
+			}
+		})
+		waits = page(ctx, s.State, state.WaitKey(store.Key{Flow: "*", Receiver: "*", ID: "*"}), waits, func(w *state.Record[state.Wait]) {
+			// Later than a lane is revived, so that its wait is not taken for an orphan.
+			if w.Value.Sent != nil && time.Since(w.Value.Deadline) > 3*overdue && pull.Gone(ctx, s.State.Client, w.Value.Wake) {
+				_ = w.Remove(ctx) // the next pass tries again
+			}
+		})
+	}
+}
+
+// page visits some records after a revision, and returns where the next page starts.
+func page[T any](ctx context.Context, s *state.State, filter string, after uint64, visit func(*state.Record[T])) uint64 {
+	read := 0
+	err := state.EachAfter(ctx, s, filter, after, func(r *state.Record[T]) bool {
+		after, read = r.Revision, read+1
+		visit(r)
+		return read < patrolPage
+	})
+	if err == nil && read < patrolPage {
+		return 0
+	}
+	return after
+}
+
+// revive gives a lane a new ticket.
+func (s *Shared) revive(ctx context.Context, stations map[string]*Station, c *state.Record[cursor]) {
+	parts := strings.Split(c.Key(), ".")
+	if len(parts) != 5 {
+		return
+	}
+	kind, flow, receiver, lane := parts[1], parts[2], parts[3], parts[4]
+	station := stations[state.Pair(flow, receiver)]
+	if station == nil {
+		return
+	}
+	if m := station.gate.current.Load(); m.paused || m.inOutage() {
+		return // its ticket may just be waiting
+	}
+	q := *station.Queue
+	if kind != q.Kind {
+		q.Queue = s.State.Names.NotifyQueue(flow)
+	}
+	if c.Value.Revived = true; q.Ticket(ctx, receiver, queue.Ticket{Lane: lane}) == nil {
+		_ = c.Save(ctx) // fails if the lane was taken meanwhile
+	}
+}
+
+func latest(times ...time.Time) (last time.Time) {
+	for _, t := range times {
+		if t.After(last) {
+			last = t
+		}
+	}
+	return last
+}
