@@ -27,7 +27,7 @@ func (r *run) remains() (m Remains) {
 	r.await("the streams are read", func() error {
 		m = Remains{Entries: map[string][]byte{}, Escalations: map[string]int{}}
 		return errors.Join(
-			r.eachEntry(func(e *store.Entry) { m.Entries[e.Key.String()] = e.Payload }),
+			r.eachEntry(func(e *store.Entry) { m.Entries[e.String()] = e.Payload }),
 			scan(r, escalationStream, "redrive.escalated.", func(key string, _ struct{}) { m.Escalations[key]++ }),
 			scan(r, logStream, "redrive.completed.", func(key string, e struct{ Bucket string }) {
 				if e.Bucket != "" {
