@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/redrive-nats/redrive/flows"
+	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/replica"
 )
 
@@ -62,7 +63,8 @@ func (w *Worker) Acknowledgments() http.Handler { return w.replica.Acks }
 
 // ConnectOptions returns the options that a worker's connection should have. It
 // reconnects without limit, notices a dead server within seconds, and has no
-// reconnect buffer, from which acks and NAKs would arrive stale.
+// reconnect buffer, from which acks and NAKs would arrive stale. Its dialer
+// gathers small writes, unless the connection is given another.
 func ConnectOptions() []nats.Option {
 	return []nats.Option{
 		nats.MaxReconnects(-1),
@@ -70,6 +72,12 @@ func ConnectOptions() []nats.Option {
 		nats.ReconnectBufSize(-1),
 		nats.PingInterval(2 * time.Second),
 		nats.MaxPingsOutstanding(3),
+		func(o *nats.Options) error {
+			if o.CustomDialer == nil {
+				o.CustomDialer = broker.Dialer{Timeout: &o.Timeout}
+			}
+			return nil
+		},
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/redrive-nats/redrive/cmd/internal/settings"
 	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker"
 	"github.com/redrive-nats/redrive/worker/admin"
 )
 
@@ -73,7 +74,7 @@ func connectAdmin() (*admin.Admin, *nats.Conn, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	nc, err := s.Connect(nats.MaxReconnects(-1))
+	nc, err := s.Connect(append(worker.ConnectOptions(), nats.ReconnectBufSize(nats.DefaultReconnectBufSize))...)
 	if err != nil {
 		return nil, nil, err
 	}
