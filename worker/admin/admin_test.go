@@ -75,13 +75,13 @@ func TestPagesCoverAllBucketsOnce(t *testing.T) {
 	for size, want := range map[int]string{2: "01|23|45|", 4: "0123|45|", 6: "012345|"} {
 		got := ""
 		for cursor, more := "", true; more; more = cursor != "" {
-			page, err := in.Page(t.Context(), admin.Selection{}, cursor, size)
+			page, err := in.Entries(t.Context(), admin.Selection{}, cursor, size)
 			testbed.Must(t, err)
-			got, cursor = got+ids(page.Entries)+"|", page.Next
+			got, cursor = got+ids(page.Items)+"|", page.Next
 		}
 		testbed.Equal(t, fmt.Sprint("pages of ", size), got, want)
 	}
-	if _, err := in.Page(t.Context(), admin.Selection{}, "redrive.x", 2); !errors.As(err, new(admin.InputError)) {
+	if _, err := in.Entries(t.Context(), admin.Selection{}, "redrive.x", 2); !errors.As(err, new(admin.InputError)) {
 		t.Errorf("a bad cursor gives %v", err)
 	}
 }
@@ -98,9 +98,9 @@ func TestAsOfKeepsRewrittenEntriesAndLeavesOutNewOnes(t *testing.T) {
 	totals, err := in.Discard(t.Context(), admin.Selection{AsOf: counted.AsOf}, nil)
 	testbed.Must(t, err)
 	testbed.Equal(t, "totals", totals, admin.Totals{admin.Discarded: counted.Entries})
-	page, err := in.Page(t.Context(), admin.Selection{}, "", 9)
+	page, err := in.Entries(t.Context(), admin.Selection{}, "", 9)
 	testbed.Must(t, err)
-	testbed.Equal(t, "left", ids(page.Entries), "12")
+	testbed.Equal(t, "left", ids(page.Items), "12")
 }
 
 func TestAnIDWithSeveralEntriesIsNotEditedByGuess(t *testing.T) {

@@ -86,8 +86,9 @@ func (f *filling[T]) offer(item T, matches bool) bool {
 
 func (f *filling[T]) late() bool { return f.looked >= minLooks && time.Now().After(f.deadline) }
 
-// Entries is Page for a caller who must answer soon, however rare the selected
-// entries are in the data store.
+// Entries gives up to size entries from a cursor on, which is empty for the first
+// page. They come least recently written first, so one that is rewritten between
+// two calls comes again. It answers soon, however rare the selected entries are.
 func (a *Admin) Entries(ctx context.Context, sel Selection, cursor string, size int) (Leaf[Entry], error) {
 	f := fill[Entry](size)
 	s, from, err := a.browse(ctx, sel, cursor)

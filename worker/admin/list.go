@@ -35,44 +35,6 @@ func (a *Admin) List(ctx context.Context, sel Selection, visit func(Entry) error
 	return s.oldestFirst(ctx, visit)
 }
 
-// Page is a part of a list.
-type Page struct {
-	Entries []Entry `json:"entries"`
-	// Next is the cursor of the following page, or empty after the last.
-	Next string `json:"next,omitempty"`
-}
-
-// Page gives up to size entries from a cursor on, which is empty for the first
-// page. They come least recently written first, so an entry that is rewritten
-// between two calls comes again. It ignores the selection's Limit.
-func (a *Admin) Page(ctx context.Context, sel Selection, cursor string, size int) (Page, error) {
-	if size < 1 {
-		return Page{}, inputErrorf("the page size is %d: want a positive number", size)
-	}
-	after, err := parseMarks(cursor)
-	if err != nil {
-		return Page{}, err
-	}
-	sel.Limit = size + 1
-	s, err := a.search(ctx, sel)
-	if err != nil {
-		return Page{}, err
-	}
-	s.after = after
-	page := Page{Entries: []Entry{}}
-	if err := s.each(ctx, func(e Entry) error { page.Entries = append(page.Entries, e); return nil }); err != nil {
-		return Page{}, err
-	}
-	if len(page.Entries) > size {
-		page.Entries = page.Entries[:size]
-		for _, e := range page.Entries {
-			after[e.Bucket] = e.Revision
-		}
-		page.Next = after.String()
-	}
-	return page, nil
-}
-
 // Counted is the size of a selection.
 type Counted struct {
 	Entries int `json:"entries"`

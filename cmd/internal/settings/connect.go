@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 )
 
@@ -50,14 +49,6 @@ func (n NATS) Await(ctx context.Context, patience time.Duration, log zerolog.Log
 		case <-time.After(min(left, 500*time.Millisecond)):
 		}
 	}
-}
-
-// JetStream opens JetStream in the configured domain.
-func (n NATS) JetStream(nc *nats.Conn, options ...jetstream.JetStreamOpt) (jetstream.JetStream, error) {
-	if n.Domain != "" {
-		return jetstream.NewWithDomain(nc, n.Domain, options...)
-	}
-	return jetstream.New(nc, options...)
 }
 
 func (n NATS) options() ([]nats.Option, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 	"github.com/rs/zerolog"
 
@@ -82,8 +83,7 @@ func TestDomainAndInboxPrefix(t *testing.T) {
 	s := load(t, "NATS_URL="+bed.URL(), "REDRIVE_JS_DOMAIN=hub", "REDRIVE_INBOX_PREFIX=_IN.app")
 	nc := must(s.Connect(nats.Timeout(testbed.Patience)))
 	defer nc.Close()
-	js := must(s.JetStream(nc))
-	testbed.Equal(t, "domain asked for", js.Options().Domain, "hub")
+	js := must(jetstream.NewWithDomain(nc, s.Domain))
 	testbed.Equal(t, "domain that answers", must(js.AccountInfo(bed.Context())).Domain, "hub")
 	testbed.Contains(t, "reply subject", requests.Await(t, 1)[0].Reply, "_IN.app.")
 }

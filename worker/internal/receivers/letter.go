@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/redrive-nats/redrive/worker/internal/events"
 )
 
 // maxMailField keeps a header without spaces within a mail's line of 998 bytes.
@@ -27,7 +29,7 @@ type author struct {
 // write fails only through an expression.
 func (a author) write(s *spec, r *Request) (l letter, err error) {
 	var subject string
-	var e event
+	var e events.Event
 	if r.isNotification() {
 		e = parseEvent(r)
 		subject, l.text = a.describe(e, r.URL)

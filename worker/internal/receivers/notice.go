@@ -11,36 +11,12 @@ import (
 	"time"
 
 	"github.com/redrive-nats/redrive/flows"
+	"github.com/redrive-nats/redrive/worker/internal/events"
 )
 
-// event is the part of a notification that the default mail tells.
-type event struct {
-	Type           flows.EventType `json:"type"`
-	At             time.Time       `json:"at"`
-	Flow           string          `json:"flow"`
-	Receiver       string          `json:"receiver"`
-	ID             string          `json:"id"`
-	Subject        string          `json:"subject"`
-	Attempts       int             `json:"attempts"`
-	Error          string          `json:"error"`
-	Reason         string          `json:"reason"`
-	CustomStatus   string          `json:"custom_status"`
-	ConversationID string          `json:"conversation_id"`
-	Key            string          `json:"key"`
-	Digest         *digest         `json:"digest"`
-}
-
-// digest counts the events that a throttle held back.
-type digest struct {
-	Count   int            `json:"count"`
-	Reasons map[string]int `json:"reasons"`
-	Since   time.Time      `json:"since"`
-	Until   time.Time      `json:"until"`
-}
-
 // parseEvent makes do with what it can read: a poor mail is better than none.
-func parseEvent(r *Request) event {
-	e := event{Type: flows.EventType(r.Event), Flow: r.Flow, ID: r.ID, Subject: r.Subject, Error: r.Error, Reason: r.Reason}
+func parseEvent(r *Request) events.Event {
+	e := events.Event{Type: flows.EventType(r.Event), Flow: r.Flow, ID: r.ID, Subject: r.Subject, Error: r.Error, Reason: flows.Reason(r.Reason)}
 	_ = json.Unmarshal(r.Notification, &e)
 	return e
 }
@@ -56,7 +32,7 @@ var stories = map[flows.EventType]struct{ headline, meaning string }{
 }
 
 // describe returns the default subject and text for an event. They hold no payload.
-func (a author) describe(e event, link string) (subject, text string) {
+func (a author) describe(e events.Event, link string) (subject, text string) {
 	var n notice
 	headline := cmp.Or(stories[e.Type].headline, string(e.Type))
 	if e.Digest != nil {
@@ -66,16 +42,16 @@ func (a author) describe(e event, link string) (subject, text string) {
 		n.event(e)
 	}
 	if e.Reason != "" && e.Digest == nil {
-		headline += " (" + e.Reason + ")"
+		headline += " (" + string(e.Reason) + ")"
 	}
 	a.advise(&n, e)
 	if link = cmp.Or(link, a.publicURL); link != "" {
 		n.step("Open in the monitor", link)
 	}
-	return "[Redrive] " + e.place() + ": " + headline, n.String()
+	return "[Redrive] " + place(e) + ": " + headline, n.String()
 }
 
-func (e event) place() string {
+func place(e events.Event) string {
 	if named(e.Receiver) == "" {
 		return e.Flow
 	}
@@ -90,7 +66,7 @@ func named(name string) string {
 	return name
 }
 
-func (a author) advise(n *notice, e event) {
+func (a author) advise(n *notice, e events.Event) {
 	redrive := "redrive "
 	if a.namespace != "" && a.namespace != "redrive" {
 		redrive = "REDRIVE_NAMESPACE=" + a.namespace + " " + redrive
@@ -113,10 +89,10 @@ func (a author) advise(n *notice, e event) {
 // notice is the text of a default mail.
 type notice struct{ strings.Builder }
 
-func (n *notice) event(e event) {
+func (n *notice) event(e events.Event) {
 	n.WriteString(stories[e.Type].meaning + "\n\n")
 	n.fact("Error", e.Error)
-	n.fact("Reason", e.Reason)
+	n.fact("Reason", string(e.Reason))
 	n.fact("Custom status", e.CustomStatus)
 	n.fact("Flow", e.Flow)
 	n.fact("Receiver", named(e.Receiver))
@@ -129,21 +105,21 @@ func (n *notice) event(e event) {
 	n.time("Time", e.At)
 }
 
-func (n *notice) digest(e event) {
+func (n *notice) digest(e events.Event) {
 	fmt.Fprintf(n, "There were %d more %s events than the throttle lets through. They get no mail of their own.\n\n", e.Digest.Count, e.Type)
 	n.fact("Flow", e.Flow)
 	n.fact("Receiver", named(e.Receiver))
 	n.time("From", e.Digest.Since)
 	n.time("Until", e.Digest.Until)
 	counts := e.Digest.Reasons
-	reasons := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(counts[b]-counts[a], strings.Compare(a, b))
+	reasons := slices.SortedFunc(maps.Keys(counts), func(a, b flows.Reason) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
 	})
 	if len(reasons) > 0 {
 		n.WriteString("\nBy reason:\n")
 	}
 	for _, reason := range reasons {
-		fmt.Fprintf(n, "  %s: %d\n", cmp.Or(oneLine(reason), "none"), counts[reason])
+		fmt.Fprintf(n, "  %s: %d\n", cmp.Or(oneLine(string(reason)), "none"), counts[reason])
 	}
 }
 
