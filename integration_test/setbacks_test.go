@@ -77,3 +77,23 @@ func TestAMessageThatPickFailedOnIsRedrivenOncePickIsGone(t *testing.T) {
 	bed.CLI("retry", "--all")
 	erp.AwaitBody("order")
 }
+
+func TestARedriveNeverOvertakesTheEscalationEvent(t *testing.T) {
+	t.Parallel()
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.FailFirst(1, 503))
+	bed.Run(testbed.Orders(erp.URL, "retry: {attempts: 1}"))
+	relieve := bed.Choke(bed.Stream("ESCALATIONS"))
+	bed.Publish("orders.created", "order")
+	bed.AwaitEntries(1)
+	bed.CLI("retry", "--all", "--no-wait")
+	testbed.Until(t, "the redrive has come back once", func() bool {
+		c := bed.Consumers(bed.Stream("TICKETS"))[0]
+		return c.Delivered.Consumer > 1 || c.AckFloor.Stream > 0
+	})
+
+	relieve()
+	bed.AwaitEvents("completed", 1)
+	bed.AwaitIdle()
+	testbed.Equal(t, "escalations", bed.CountEvents("escalated"), 1)
+	erp.ExpectBodies("order", "order")
+}

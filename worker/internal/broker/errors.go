@@ -56,10 +56,10 @@ type Backoff struct {
 	last time.Duration
 }
 
-// Wait pauses, for up to a second, and reports false if ctx ended first. The
+// Wait pauses, for up to half a second, and reports false if ctx ended first. The
 // jitter keeps replicas from trying in step.
 func (b *Backoff) Wait(ctx context.Context) bool {
-	b.last = min(max(2*b.last, 20*time.Millisecond), time.Second)
+	b.last = min(max(2*b.last, 20*time.Millisecond), 500*time.Millisecond)
 	return Sleep(ctx, b.last/2+rand.N(b.last/2))
 }
 

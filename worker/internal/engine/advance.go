@@ -52,6 +52,12 @@ func (s *Station) resume(t *task) (next, bool) {
 		case !errors.Is(err, store.ErrNotFound):
 			return s.giveUp(err), true
 		}
+		// Its entry may have been redriven or discarded before the ack came through.
+		if announced, err := s.announced(t); err != nil {
+			return s.giveUp(err), true
+		} else if announced {
+			return s.endWait(t, nil), true
+		}
 	}
 	switch {
 	case t.memo.Failure != nil:

@@ -126,6 +126,19 @@ func (s *Station) announce(t *task, e *store.Entry) next {
 	return s.endWait(t, e)
 }
 
+// announced reports whether a message's escalation event exists.
+func (s *Station) announced(t *task) (bool, error) {
+	names := s.State.Names
+	err := s.persist("read the escalations", func(ctx context.Context) error {
+		_, err := s.State.Client.Last(ctx, names.EventStream(flows.Escalated), names.Event(flows.Escalated, t.key))
+		return err
+	})
+	if errors.Is(err, broker.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 func (s *Station) announceRedrive(t *task, e *store.Entry, failed *store.Attempt) next {
 	s.log.Warn().Str("key", t.key.String()).Int("attempt", e.Attempts).Str("error", e.Error).Msg("redrive failed")
 	event, record := events.Of(flows.Retried, t.bucket, e), failed.Trimmed()

@@ -69,15 +69,15 @@ func (s *Source) Bound() *Binding {
 // goroutine, in the order of arrival, and never after it has returned.
 func (s *Source) Run(ctx context.Context, deliver func(*Delivery)) {
 	var backoff broker.Backoff
-	for ctx.Err() == nil {
+	for tries := 0; ctx.Err() == nil; tries++ {
 		var err error
 		if s.trouble.Load() != nil {
-			err = s.rebind(ctx)
+			err = s.rebind(ctx, tries)
 		}
 		if err == nil {
 			began := time.Now()
 			if err = s.session(ctx, deliver); time.Since(began) > time.Second {
-				backoff = broker.Backoff{}
+				backoff, tries = broker.Backoff{}, 0
 			}
 		}
 		if ctx.Err() == nil {
@@ -93,11 +93,16 @@ func (s *Source) Run(ctx context.Context, deliver func(*Delivery)) {
 }
 
 // rebind asks in short calls, because a call made during an election is never answered.
-func (s *Source) rebind(ctx context.Context) error {
+// If that keeps failing, every fourth try has the time that a busy server needs.
+func (s *Source) rebind(ctx context.Context, tries int) error {
 	if !s.keeper.client.NC.IsConnected() {
 		return ErrDisconnected
 	}
-	ctx, cancel := context.WithTimeout(ctx, broker.Timeout/2)
+	limit := time.Second
+	if tries%4 == 0 && tries > 4 {
+		limit = broker.Timeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	return s.Bind(ctx)
 }
