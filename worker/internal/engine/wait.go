@@ -32,7 +32,7 @@ func (t *task) waited() bool {
 
 func (s *Station) loadWait(t *task) error {
 	awaits := s.Receiver.Ack == flows.AckApplication
-	if t.msg.Notification != nil || !awaits && !(s.OldWaits && t.seen) {
+	if mayWait := awaits || s.OldWaits && t.seen; !mayWait || t.msg.Notification != nil {
 		return nil
 	}
 	t.wait = state.Blank[state.Wait](s.State, state.WaitKey(t.key))
