@@ -22,7 +22,7 @@ func checkSceneMetrics(t *testing.T, s *monitorScene) {
 	var metrics string
 	testbed.Until(t, "a scrape reads NATS in time", func() bool {
 		_, metrics = s.worker.Get("/metrics")
-		return strings.Contains(metrics, "redrive_status_readable 1")
+		return strings.Contains(metrics, "\nredrive_status_readable 1\n") // not its HELP line
 	})
 	testbed.Contains(t, "metrics", metrics, append(want, `redrive_attempts_total{flow="orders",outcome="transient",receiver="erp"} 11`)...)
 	for _, text := range []string{"acme", "intruder", "MaxRetriesExceeded", "orders.created"} {
