@@ -66,5 +66,5 @@ func (k *Desk) clean(detail string, tokens ...string) string {
 		return ""
 	}
 	detail = bearer.ReplaceAllString(k.Secrets.With(tokens...).Text(detail), "${1}"+redact.Mark)
-	return strings.ToValidUTF8(detail[:min(len(detail), maxDetail)], "")
+	return state.Clip(detail, maxDetail)
 }

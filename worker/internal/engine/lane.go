@@ -108,7 +108,7 @@ func (r *laneRun) take() (err error) {
 	r.at.Revived = false
 	r.record.Value = r.at
 	parent := r.Sending
-	if r.queue.Kind != r.Queue.Kind {
+	if r.notifies() {
 		parent = r.Notifying
 	}
 	r.lease, err = r.Station.lease(parent, func(ctx context.Context) error {
@@ -117,6 +117,9 @@ func (r *laneRun) take() (err error) {
 	})
 	return err
 }
+
+// notifies reports whether the lane holds notifications and not messages.
+func (r *laneRun) notifies() bool { return r.queue.Kind != r.Queue.Kind }
 
 // save stores the working copy and renews the lease.
 func (r *laneRun) save() error {

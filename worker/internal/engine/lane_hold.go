@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/redrive-nats/redrive/flows"
@@ -23,13 +22,13 @@ type blocker struct {
 
 // holds reports whether an escalation blocks the lane. Notifications never do.
 func (r *laneRun) holds() bool {
-	return r.queue.Kind == r.Queue.Kind && r.Flow.Order != nil && r.Flow.Order.OnEscalation == flows.Hold
+	return !r.notifies() && r.Flow.Order != nil && r.Flow.Order.OnEscalation == flows.Hold
 }
 
 // block holds the lane behind a task that escalated. done is as in state.Blocked.
 func (r *laneRun) block(t *task, done int) error {
 	r.at.Blocked = &blocker{ID: t.key.ID, Bucket: r.Flow.Store.Bucket, Since: time.Now()}
-	shown := strings.ToValidUTF8(t.msg.OrderKey[:min(len(t.msg.OrderKey), maxShownKey)], "")
+	shown := state.Clip(t.msg.OrderKey, maxShownKey)
 	return r.insist("record a lane's progress", func(ctx context.Context) error {
 		_, _, err := state.Change(ctx, r.State, r.blockedKey(), func(b *state.Blocked) bool {
 			*b = state.Blocked{Entry: t.key, OrderKey: shown, Lane: r.name, Since: r.at.Blocked.Since, Done: done}

@@ -55,11 +55,18 @@ func (s *Station) resumeWait(t *task) (next, bool) {
 		return next{}, false
 	}
 	// A wake can reach a second holder just as the first completes the message.
-	settled := s.settledMark(t)
-	if err := s.persist("read a wait", settled.Reload); err != nil {
+	settled, err := s.settled(t)
+	if err != nil {
 		return s.giveUp(err), true
 	}
-	return next{kind: completed}, settled.Revision != 0
+	return next{kind: completed}, settled
+}
+
+// settled reports whether another holder has completed this round's wait.
+func (s *Station) settled(t *task) (bool, error) {
+	mark := s.settledMark(t)
+	err := s.persist("read a wait", mark.Reload)
+	return mark.Revision != 0, err
 }
 
 func (s *Station) settledMark(t *task) *state.Record[struct{}] {
@@ -103,8 +110,7 @@ func (s *Station) openWait(t *task) error {
 // dropIfSettled removes a wait that was written after another holder had
 // completed the message, and then gives broker.ErrConflict.
 func (s *Station) dropIfSettled(t *task) error {
-	settled := s.settledMark(t)
-	if err := s.persist("read a wait", settled.Reload); err != nil || settled.Revision == 0 {
+	if settled, err := s.settled(t); err != nil || !settled {
 		return err
 	}
 	return errors.Join(s.removeWait(t, func(*state.Wait) bool { return false }), broker.ErrConflict)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -33,6 +34,11 @@ type Record[T any] struct {
 
 	state *State
 	key   string
+}
+
+// Clip bounds a text for a record to valid UTF-8 of at most limit bytes.
+func Clip(text string, limit int) string {
+	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
 
 // Blank returns a record that is presumed absent, without a call.

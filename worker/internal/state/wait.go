@@ -3,7 +3,6 @@ package state
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -65,14 +64,14 @@ func SaveWait(ctx context.Context, r *Record[Wait]) error {
 	if !errors.Is(err, nats.ErrMaxPayload) {
 		return err
 	}
-	clip := func(text string) string { return strings.ToValidUTF8(text[:min(len(text), 100)], "") }
+	const brief = 100
 	w := &r.Value
 	if w.Sent != nil {
 		w.Sent = &store.Attempt{Attempt: w.Sent.Attempt, At: w.Sent.At, DurationMS: w.Sent.DurationMS, StatusCode: w.Sent.StatusCode}
 	}
-	w.Subject, w.ConversationID, w.Detail = clip(w.Subject), clip(w.ConversationID), clip(w.Detail)
+	w.Subject, w.ConversationID, w.Detail = Clip(w.Subject, brief), Clip(w.ConversationID, brief), Clip(w.Detail, brief)
 	for i := range w.Reports {
-		w.Reports[i].Detail = clip(w.Reports[i].Detail)
+		w.Reports[i].Detail = Clip(w.Reports[i].Detail, brief)
 	}
 	return r.Save(ctx)
 }
