@@ -1,6 +1,7 @@
 package pull
 
 import (
+	"slices"
 	"sync"
 	"time"
 )
@@ -17,25 +18,36 @@ const (
 // outbox holds a source's finished deliveries until their acks are sent. They
 // stay held meanwhile, so a redelivery of one is dropped.
 type outbox struct {
-	mu      sync.Mutex
-	waiting []*Delivery
-	timer   *time.Timer
-	closed  bool
+	mu   sync.Mutex
+	line line
+	// fresh counts the deliveries that were settled since the last flush.
+	fresh  int
+	timer  *time.Timer
+	closed bool
 }
 
 // Ack removes the message from the consumer.
 func (d *Delivery) Ack() {
-	s := d.source
 	d.vacate()
+	d.source.settle(d, acked)
+}
+
+func (s *Source) enter(d *Delivery) {
 	s.outbox.mu.Lock()
-	s.outbox.waiting = append(s.outbox.waiting, d)
-	n := len(s.outbox.waiting)
-	idle := s.window.Held() == 0
-	if n == 1 && !idle {
+	defer s.outbox.mu.Unlock()
+	s.outbox.line.enter(d)
+}
+
+func (s *Source) settle(d *Delivery, as fate) {
+	s.outbox.mu.Lock()
+	s.outbox.line.settle(d, as)
+	s.outbox.fresh++
+	now := s.outbox.fresh == ackBatch || s.window.Held() == 0
+	if s.outbox.fresh == 1 && !now {
 		s.flushAfter(ackDelay)
 	}
 	s.outbox.mu.Unlock()
-	if idle || n%ackBatch == 0 {
+	if now {
 		s.flush()
 	}
 }
@@ -54,14 +66,16 @@ func (s *Source) flushAfter(d time.Duration) {
 func (s *Source) flush() {
 	s.outbox.mu.Lock()
 	defer s.outbox.mu.Unlock()
-	waiting, sent := s.outbox.waiting, 0
-	for sent < len(waiting) && s.keeper.client.NC.Publish(waiting[sent].Reply, ackBody) == nil {
+	s.outbox.fresh = 0
+	l, sent := &s.outbox.line, 0
+	if l.advance(time.Now()) {
+		s.flushAfter(ackDelay)
+	}
+	for sent < len(l.ready) && s.keeper.client.NC.Publish(l.ready[sent].Reply, ackBody) == nil {
 		sent++
 	}
-	s.release(waiting[:sent]...)
-	left := copy(waiting, waiting[sent:])
-	clear(waiting[left:])
-	if s.outbox.waiting = waiting[:left]; left > 0 {
+	s.release(l.ready[:sent]...)
+	if l.ready = slices.Delete(l.ready, 0, sent); len(l.ready) > 0 {
 		s.flushAfter(ackRetry)
 	}
 }
@@ -70,6 +84,7 @@ func (s *Source) flush() {
 func (s *Source) closeOutbox() {
 	s.outbox.mu.Lock()
 	s.outbox.closed = true
+	s.outbox.line.dissolve()
 	if s.outbox.timer != nil {
 		s.outbox.timer.Stop()
 	}

@@ -40,6 +40,9 @@ type Delivery struct {
 	// unheard for too long. The source's lock guards them.
 	renewed time.Time
 	lapsed  bool
+	// The outbox's lock guards these.
+	place uint64
+	fate  fate
 }
 
 // parse reads the metadata in a reply subject, which is
@@ -96,6 +99,7 @@ func (d *Delivery) Park(after time.Duration) {
 func (d *Delivery) Forget() {
 	d.source.release(d)
 	d.vacate()
+	d.source.settle(d, letGo)
 }
 
 // Shelve keeps the delivery but frees its payload and its place in the window.

@@ -118,6 +118,7 @@ func (s *Source) accept(d *Delivery) bool {
 	}
 	s.held[d.Seq] = d
 	s.mu.Unlock()
+	s.enter(d)
 	s.window.take(d.size)
 	if d.Count > 1 {
 		d.Plain = s.keeper.returned(d)
