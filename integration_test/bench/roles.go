@@ -29,7 +29,7 @@ const (
 )
 
 // gcHeadroom is an untouched block that makes the peers' collections rarer. They
-// allocate much more than the redrive binary, which runs with Go's defaults.
+// allocate much more than the redrive binary, which has one of 16 MiB.
 const gcHeadroom = 24 << 20
 
 // roles run until the process is ended, or return what stopped them.
