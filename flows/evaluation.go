@@ -20,8 +20,6 @@ type evaluation struct {
 	meter
 }
 
-// evaluations lets messages share the parsers' buffers, so that reading a field
-// of a JSON body allocates only that field.
 var evaluations = sync.Pool{New: func() any { return new(evaluation) }}
 
 func begin(s *Scope, lenient bool) *evaluation {
@@ -35,7 +33,22 @@ func (ev *evaluation) end() {
 	clear(ev.fields)
 	ev.body.reset()
 	ev.reply.reset()
+	ev.endTurn()
 	evaluations.Put(ev)
+}
+
+func (ev *evaluation) jsonAt(d *jsonDocument, path []string) any {
+	ev.awaitParsing(d.data)
+	return d.at(path)
+}
+
+// parsedXML gives known if that was made from data.
+func (ev *evaluation) parsedXML(data []byte, known *xmlDocument) *xmlDocument {
+	if known.isOf(data) {
+		return known
+	}
+	ev.awaitParsing(data)
+	return parseXML(data)
 }
 
 func (ev *evaluation) unlessLenient(err error) error {
@@ -70,7 +83,7 @@ var (
 func (ev *evaluation) field(path []string) any {
 	switch path[0] {
 	case "body":
-		value := ev.body.at(path[1:])
+		value := ev.jsonAt(&ev.body, path[1:])
 		if _, failed := value.(error); failed && ev.lenient {
 			return nil
 		}
@@ -124,7 +137,7 @@ func (ev *evaluation) responseField(path []string) any {
 	case "headers":
 		return headersAt(ev.response.Header, path[1:])
 	}
-	return orNull(ev.reply.at(path[1:]))
+	return orNull(ev.jsonAt(&ev.reply, path[1:]))
 }
 
 func headersAt(header map[string][]string, path []string) any {

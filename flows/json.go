@@ -24,20 +24,25 @@ var (
 	utf8BOM       = []byte("\uFEFF")
 )
 
+// parsers lets messages share buffers, so that reading a field allocates only
+// that field. A parser grows to many times its largest body, so a document takes
+// one only once it parses.
+var parsers fastjson.ParserPool
+
 // jsonDocument parses its data on first use, and builds jq's values only for the
 // parts that are asked for.
 type jsonDocument struct {
 	data   []byte
-	parser fastjson.Parser
+	parser *fastjson.Parser
 	tree   *fastjson.Value
 	err    error
 }
 
 func (d *jsonDocument) reset() {
-	if len(d.data) > maxPooled {
-		d.parser = fastjson.Parser{}
+	if d.parser != nil && len(d.data) <= maxPooled {
+		parsers.Put(d.parser)
 	}
-	d.data, d.tree, d.err = nil, nil, nil
+	*d = jsonDocument{}
 }
 
 func (d *jsonDocument) parse() {
@@ -46,6 +51,7 @@ func (d *jsonDocument) parse() {
 		return
 	}
 	data := bytes.TrimPrefix(d.data, utf8BOM)
+	d.parser = parsers.Get()
 	// The parser lets some faults pass. It goes first because it bounds the depth.
 	tree, err := d.parser.ParseBytes(data)
 	if err == nil {

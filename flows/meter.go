@@ -21,6 +21,8 @@ const (
 	lightWork    = 1 << 20
 	workPerStep  = 64
 	workPerCheck = 16 << 10
+	// lightBody is the largest body that is parsed without a turn.
+	lightBody = 64 << 10
 )
 
 var (
@@ -38,16 +40,36 @@ type meter struct {
 	nextCheck      int
 	// turns admits as many heavy runs of one expression as there are cores. That
 	// bounds their memory together, and keeps them from using up each other's time.
-	turns    chan struct{}
+	turns chan struct{}
+	// held is where a turn was taken. The turn serves an evaluation's later runs
+	// too, so that none of them waits with a parsed body in hand.
+	held     chan struct{}
 	deadline time.Time
 	err      error
 }
 
-func (m *meter) start(turns chan struct{}) { *m = meter{turns: turns, nextCheck: lightWork} }
+func (m *meter) start(turns chan struct{}) {
+	*m = meter{turns: turns, held: m.held, nextCheck: lightWork}
+}
 
-func (m *meter) stop() {
-	if !m.deadline.IsZero() {
-		<-m.turns
+// awaitTurn never waits while the clock runs, since that starts with a turn.
+func (m *meter) awaitTurn() {
+	if m.held == nil {
+		m.turns <- struct{}{}
+		m.held = m.turns
+	}
+}
+
+func (m *meter) awaitParsing(body []byte) {
+	if len(body) > lightBody {
+		m.awaitTurn()
+	}
+}
+
+func (m *meter) endTurn() {
+	if m.held != nil {
+		<-m.held
+		m.held = nil
 	}
 }
 
@@ -70,7 +92,7 @@ func (m *meter) check() error {
 	case m.steps > maxSteps:
 		return errSteps
 	case m.deadline.IsZero():
-		m.turns <- struct{}{}
+		m.awaitTurn()
 		m.deadline = time.Now().Add(maxTime)
 	case time.Until(m.deadline) < 0:
 		return errTime

@@ -79,7 +79,7 @@ func TestARunEndsAtItsDeadline(t *testing.T) {
 	if m.spend(0, workPerCheck); m.Done() == nil || !errors.Is(m.Err(), errTime) {
 		t.Fatalf("got %v, want %v", m.Err(), errTime)
 	}
-	if m.stop(); len(m.turns) != 0 {
+	if m.endTurn(); len(m.turns) != 0 {
 		t.Fatal("the run kept its turn")
 	}
 }

@@ -44,6 +44,7 @@ func (e *Expr) isSubject() bool {
 }
 
 func (p *program) run(ev *evaluation) (any, error) {
+	ev.start(p.turns)
 	if p.direct != nil {
 		value := p.direct(ev)
 		if err, failed := value.(error); failed {
@@ -62,11 +63,9 @@ func (p *program) run(ev *evaluation) (any, error) {
 func (p *program) interpret(ev *evaluation) (value any, err error) {
 	clear(ev.fields)
 	ev.fields = slices.Grow(ev.fields[:0], len(p.fields))[:len(p.fields)]
-	ev.start(p.turns)
 	// On a large payload even a few steps can be slow, so the clock starts sooner.
 	ev.spend(0, min(len(ev.scope.Data), lightWork-workPerCheck))
 	defer func() {
-		ev.stop()
 		if cause := recover(); cause != nil {
 			value, err = nil, fmt.Errorf("%v", cause)
 		}
@@ -108,11 +107,11 @@ func (p *program) generate() error {
 		native("_field", 1, p.field),
 		native("_header", 1, header),
 		native("_xpath", 1, func(ev *evaluation, _ any, args []any) any {
-			ev.scope.xml = parseXML(ev.scope.Data, ev.scope.xml)
+			ev.scope.xml = ev.parsedXML(ev.scope.Data, ev.scope.xml)
 			return ev.xpath(ev.scope.xml, args[0], p.namespaces)
 		}),
 		native("_response_xpath", 1, func(ev *evaluation, _ any, args []any) any {
-			ev.replyXML = parseXML(ev.response.Data, ev.replyXML)
+			ev.replyXML = ev.parsedXML(ev.response.Data, ev.replyXML)
 			return ev.xpath(ev.replyXML, args[0], p.namespaces)
 		}),
 		native("_charge", 3, charge),

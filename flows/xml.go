@@ -8,50 +8,46 @@ import (
 	"io"
 	"strings"
 
-	"github.com/antchfx/xpath"
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// xmlDocument is a parsed body, or why it could not be parsed. The tree is our
-// own because xmlquery's takes quadratic time on a long run of comments.
+// xmlDocument is a parsed body, or why it could not be parsed.
 type xmlDocument struct {
 	data []byte
-	root *xmlNode
+	tree *xmlTree
 	err  error
 }
 
-// xmlNode is the root, an element, an attribute or a text. Comments and
-// processing instructions are dropped.
-type xmlNode struct {
-	kind                                xpath.NodeType
-	prefix, name, namespace, text       string
-	parent, first, last, previous, next *xmlNode
-	attributes                          *xmlNode
+// isOf reports whether the document was made from this very data.
+func (d *xmlDocument) isOf(data []byte) bool {
+	return d != nil && len(data) == len(d.data) && len(data) > 0 && &data[0] == &d.data[0]
 }
 
-// parseXML reuses known if it was made from this very data.
-func parseXML(data []byte, known *xmlDocument) *xmlDocument {
-	if known != nil && len(data) == len(known.data) && len(data) > 0 && &data[0] == &known.data[0] {
-		return known
-	}
+func parseXML(data []byte) *xmlDocument {
 	if len(data) > maxParsed {
 		return &xmlDocument{data: data, err: errLongBody}
 	}
-	b := xmlBuilder{open: &xmlNode{kind: xpath.RootNode}, scopes: map[string][]string{"xml": {"http://www.w3.org/XML/1998/namespace"}}}
-	if err := b.read(xmlDecoder(data)); err != nil {
+	r := xmlReader{
+		// Most documents have about a node to a tag, and no tag is shorter than <a/>.
+		tree:   newTreeBuilder(min(bytes.Count(data, []byte("<")), len(data)/len("<a/>"))),
+		scopes: map[string][]string{"xml": {"http://www.w3.org/XML/1998/namespace"}},
+	}
+	if err := r.read(xmlDecoder(data)); err != nil {
 		return &xmlDocument{data: data, err: fmt.Errorf("the body is not XML: %w", err)}
 	}
-	return &xmlDocument{data: data, root: b.open}
+	return &xmlDocument{data: data, tree: r.tree.finish()}
 }
 
 // xmlDecoder lets a byte order mark outrank the declared encoding, since UTF-16
 // must be decoded before its declaration can be read.
 func xmlDecoder(data []byte) *xml.Decoder {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // Bad bytes are replaced.
-	decoder := xml.NewDecoder(bytes.NewReader(text))
-	decoded := !bytes.Equal(text, data)
+	decoded := bytes.HasPrefix(data, utf8BOM) || bytes.HasPrefix(data, []byte("\xFE\xFF")) || bytes.HasPrefix(data, []byte("\xFF\xFE"))
+	if decoded {
+		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // Bad bytes are replaced.
+	}
+	decoder := xml.NewDecoder(bytes.NewReader(data))
 	decoder.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
 		if decoded {
 			return r, nil
@@ -62,78 +58,77 @@ func xmlDecoder(data []byte) *xml.Decoder {
 	return decoder
 }
 
-type xmlBuilder struct {
-	open *xmlNode
-	// text gathers a stretch of text across CDATA sections and comments.
-	text []byte
-	// scopes holds the namespaces of each prefix, innermost last, and declared
-	// the prefixes that each open element has bound.
-	scopes   map[string][]string
-	declared [][]string
+// xmlReader checks the nesting of tokens and resolves their prefixes. It drops
+// comments and processing instructions.
+type xmlReader struct {
+	tree *treeBuilder
+	// scopes holds the namespaces of each prefix, innermost last.
+	scopes map[string][]string
+	// bindings are those of the open elements, innermost last.
+	bindings []binding
+}
+
+// binding says that an element declares a prefix.
+type binding struct {
+	element nodeID
+	prefix  string
 }
 
 // read takes raw tokens, because the others have lost their prefixes.
-func (b *xmlBuilder) read(decoder *xml.Decoder) error {
+func (r *xmlReader) read(decoder *xml.Decoder) error {
 	for {
 		token, err := decoder.RawToken()
 		switch t := token.(type) {
 		case xml.CharData:
-			if b.open.parent == nil && len(bytes.TrimSpace(t)) > 0 {
+			if r.tree.open != rootNode {
+				r.tree.addText(t)
+			} else if len(bytes.TrimSpace(t)) > 0 {
 				return errors.New("there is text outside an element")
 			}
-			b.text = append(b.text, t...)
 		case xml.StartElement:
-			b.start(t)
+			r.start(t)
 		case xml.EndElement:
-			if b.open.name != t.Name.Local || b.open.prefix != t.Name.Space {
+			if open := r.tree.nameOf(r.tree.open); open.local != t.Name.Local || open.prefix != t.Name.Space {
 				return fmt.Errorf("</%s> does not close the element that is open", t.Name.Local)
 			}
-			b.end()
+			r.end()
 		}
-		if errors.Is(err, io.EOF) && b.open.parent == nil && b.open.first != nil {
+		if err == nil {
+			continue
+		}
+		if errors.Is(err, io.EOF) && r.tree.isWhole() {
 			return nil
 		}
-		if err != nil {
-			return err
-		}
+		return err
 	}
 }
 
-func (b *xmlBuilder) start(t xml.StartElement) {
-	b.flushText()
-	b.declare(t.Attr)
-	b.add(&xmlNode{kind: xpath.ElementNode, prefix: t.Name.Space, name: t.Name.Local, namespace: b.namespace(t.Name.Space)})
-	b.open = b.open.last
-	link := &b.open.attributes
+func (r *xmlReader) start(t xml.StartElement) {
+	for _, a := range t.Attr {
+		if prefix, declares := declaredPrefix(a); declares {
+			r.scopes[prefix] = append(r.scopes[prefix], strings.TrimSpace(a.Value))
+			r.bindings = append(r.bindings, binding{r.tree.nextNode(), prefix})
+		}
+	}
+	r.tree.openElement(xmlName{t.Name.Space, t.Name.Local, r.namespace(t.Name.Space)})
 	for _, a := range t.Attr {
 		if _, declares := declaredPrefix(a); declares {
 			continue
 		}
-		*link = &xmlNode{kind: xpath.AttributeNode, prefix: a.Name.Space, name: a.Name.Local, text: a.Value, parent: b.open}
-		if a.Name.Space != "" {
-			(*link).namespace = b.namespace(a.Name.Space)
+		name := xmlName{prefix: a.Name.Space, local: a.Name.Local}
+		if name.prefix != "" {
+			name.namespace = r.namespace(name.prefix)
 		}
-		link = &(*link).next
+		r.tree.addAttribute(name, a.Value)
 	}
 }
 
-func (b *xmlBuilder) end() {
-	b.flushText()
-	last := len(b.declared) - 1
-	for _, prefix := range b.declared[last] {
-		b.scopes[prefix] = b.scopes[prefix][:len(b.scopes[prefix])-1]
+func (r *xmlReader) end() {
+	for last := len(r.bindings) - 1; last >= 0 && r.bindings[last].element == r.tree.open; last-- {
+		prefix := r.bindings[last].prefix
+		r.scopes[prefix], r.bindings = r.scopes[prefix][:len(r.scopes[prefix])-1], r.bindings[:last]
 	}
-	b.open, b.declared = b.open.parent, b.declared[:last]
-}
-
-func (b *xmlBuilder) declare(attributes []xml.Attr) {
-	var prefixes []string
-	for _, a := range attributes {
-		if prefix, declares := declaredPrefix(a); declares {
-			b.scopes[prefix], prefixes = append(b.scopes[prefix], strings.TrimSpace(a.Value)), append(prefixes, prefix)
-		}
-	}
-	b.declared = append(b.declared, prefixes)
+	r.tree.closeElement()
 }
 
 func declaredPrefix(a xml.Attr) (prefix string, declares bool) {
@@ -143,25 +138,9 @@ func declaredPrefix(a xml.Attr) (prefix string, declares bool) {
 	return "", a.Name == xml.Name{Local: "xmlns"}
 }
 
-func (b *xmlBuilder) namespace(prefix string) string {
-	if scope := b.scopes[prefix]; len(scope) > 0 {
+func (r *xmlReader) namespace(prefix string) string {
+	if scope := r.scopes[prefix]; len(scope) > 0 {
 		return scope[len(scope)-1]
 	}
 	return ""
-}
-
-func (b *xmlBuilder) flushText() {
-	if len(b.text) > 0 && b.open.parent != nil {
-		b.add(&xmlNode{kind: xpath.TextNode, text: string(b.text)})
-	}
-	b.text = b.text[:0]
-}
-
-func (b *xmlBuilder) add(n *xmlNode) {
-	if n.parent, n.previous = b.open, b.open.last; n.previous != nil {
-		n.previous.next = n
-	} else {
-		b.open.first = n
-	}
-	b.open.last = n
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/antchfx/xpath"
 )
@@ -33,16 +34,19 @@ func (ev *evaluation) xpath(d *xmlDocument, path any, namespaces map[string]stri
 	case d.err != nil:
 		return d.err
 	}
-	switch result := compiled.Evaluate(&navigator{root: d.root, at: d.root, meter: &ev.meter}).(type) {
+	// Text is copied, so that a short value does not keep the whole tree's text.
+	switch result := compiled.Evaluate(&navigator{d.tree, &ev.meter, rootNode, noAttribute}).(type) {
 	case *xpath.NodeIterator:
 		if result.MoveNext() {
-			return result.Current().Value()
+			return strings.Clone(result.Current().Value())
 		}
 	case float64:
 		if !math.IsNaN(result) {
 			return result
 		}
-	case string, bool:
+	case string:
+		return strings.Clone(result)
+	case bool:
 		return result
 	}
 	return nil
@@ -51,70 +55,94 @@ func (ev *evaluation) xpath(d *xmlDocument, path any, namespaces map[string]stri
 // navigator is a position in a document. It charges the meter for a search, and
 // ends it by a panic, which is the only way out that the library has.
 type navigator struct {
-	root, at *xmlNode
-	meter    *meter
+	tree  *xmlTree
+	meter *meter
+	node  nodeID
+	// attribute is one of node's, or noAttribute on the node itself.
+	attribute attributeID
 }
 
-func (n *navigator) step(bytes int) {
-	if n.meter.spend(1, bytes); n.meter.err != nil {
+func (n *navigator) spend(steps, bytes int) {
+	if n.meter.spend(steps, bytes); n.meter.err != nil {
 		panic(n.meter.err)
 	}
 }
 
-func (n *navigator) move(to *xmlNode) bool {
-	if n.step(0); to != nil {
-		n.at = to
+func (n *navigator) move(to nodeID, attribute attributeID) bool {
+	if n.spend(1, 0); to != noNode {
+		n.node, n.attribute = to, attribute
 	}
-	return to != nil
+	return to != noNode
 }
 
-func (n *navigator) onAttribute() bool { return n.at.kind == xpath.AttributeNode }
+// moveFromNode moves to a child or a sibling, which an attribute does not have.
+func (n *navigator) moveFromNode(to nodeID) bool {
+	return !n.onAttribute() && n.move(to, noAttribute)
+}
 
-func (n *navigator) NodeType() xpath.NodeType  { return n.at.kind }
-func (n *navigator) LocalName() string         { return n.at.name }
-func (n *navigator) Prefix() string            { return n.at.prefix }
-func (n *navigator) NamespaceURL() string      { return n.at.namespace }
+func (n *navigator) onAttribute() bool { return n.attribute != noAttribute }
+
+func (n *navigator) at() *xmlNode { return &n.tree.nodes[n.node] }
+
+func (n *navigator) name() *xmlName {
+	if n.onAttribute() {
+		return &n.tree.names[n.tree.attributes[n.attribute].name]
+	}
+	return n.tree.nameOf(n.node)
+}
+
+func (n *navigator) LocalName() string         { return n.name().local }
+func (n *navigator) Prefix() string            { return n.name().prefix }
+func (n *navigator) NamespaceURL() string      { return n.name().namespace }
 func (n *navigator) Copy() xpath.NodeNavigator { return new(*n) }
-func (n *navigator) MoveToRoot()               { n.move(n.root) }
-func (n *navigator) MoveToParent() bool        { return n.move(n.at.parent) }
-func (n *navigator) MoveToChild() bool         { return n.move(n.at.first) }
-func (n *navigator) MoveToNext() bool          { return !n.onAttribute() && n.move(n.at.next) }
-func (n *navigator) MoveToPrevious() bool      { return n.move(n.at.previous) }
-func (n *navigator) MoveToFirst() bool         { return n.at.previous != nil && n.move(n.at.parent.first) }
+func (n *navigator) MoveToRoot()               { n.move(rootNode, noAttribute) }
+func (n *navigator) MoveToChild() bool         { return n.moveFromNode(n.tree.firstChild(n.node)) }
+func (n *navigator) MoveToNext() bool          { return n.moveFromNode(n.tree.nextSibling(n.node)) }
+func (n *navigator) MoveToPrevious() bool      { return n.moveFromNode(n.at().previous) }
+
+func (n *navigator) MoveToFirst() bool {
+	return n.at().previous != noNode && n.moveFromNode(n.tree.firstChild(n.at().parent))
+}
+
+func (n *navigator) MoveToParent() bool {
+	if n.onAttribute() {
+		return n.move(n.node, noAttribute)
+	}
+	return n.move(n.at().parent, noAttribute)
+}
 
 func (n *navigator) MoveToNextAttribute() bool {
-	if n.onAttribute() {
-		return n.move(n.at.next)
+	if next := n.tree.attributeAfter(n.node, n.attribute); next != noAttribute {
+		return n.move(n.node, next)
 	}
-	return n.move(n.at.attributes)
+	return n.move(noNode, noAttribute)
 }
 
 func (n *navigator) MoveTo(other xpath.NodeNavigator) bool {
 	target, ok := other.(*navigator)
-	return ok && n.move(target.at)
+	return ok && n.move(target.node, target.attribute)
 }
 
-// Value is all the text within the node, in document order.
+func (n *navigator) NodeType() xpath.NodeType {
+	switch {
+	case n.onAttribute():
+		return xpath.AttributeNode
+	case n.node == rootNode:
+		return xpath.RootNode
+	case n.at().name == unnamed:
+		return xpath.TextNode
+	}
+	return xpath.ElementNode
+}
+
+// Value is all the text within the node. It shares the tree's memory.
 func (n *navigator) Value() string {
-	text := []byte(n.at.text)
-	n.step(len(text))
-	for node := n.at.first; node != nil; node = node.successor(n.at) {
-		n.step(len(node.text))
-		text = append(text, node.text...)
+	if n.onAttribute() {
+		value := n.tree.valueOf(n.attribute)
+		n.spend(1, len(value))
+		return value
 	}
-	return string(text)
-}
-
-// successor is the next node in document order that is still within top.
-func (node *xmlNode) successor(top *xmlNode) *xmlNode {
-	if node.first != nil {
-		return node.first
-	}
-	for node != top && node.next == nil {
-		node = node.parent
-	}
-	if node == top {
-		return nil
-	}
-	return node.next
+	text := n.tree.textOf(n.node)
+	n.spend(1+n.tree.descendants(n.node), len(text))
+	return text
 }
