@@ -71,6 +71,12 @@ func WithSMTP(url, from string) Option {
 	return Option{func(s *replica.Settings) { s.SMTP = receivers.SMTP{URL: flows.Secret(url), From: from} }}
 }
 
+// CheckSMTP reports, offline, what is malformed in the arguments of WithSMTP.
+// An empty one passes. The error does not quote the URL.
+func CheckSMTP(url, from string) error {
+	return receivers.SMTP{URL: flows.Secret(url), From: from}.Check()
+}
+
 // WithMetrics registers the worker's Prometheus metrics. By default none are.
 func WithMetrics(r prometheus.Registerer) Option {
 	return Option{func(s *replica.Settings) { s.Registry = r }}

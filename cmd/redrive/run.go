@@ -9,6 +9,7 @@ import (
 
 	"github.com/redrive-nats/redrive/cmd/internal/settings"
 	"github.com/redrive-nats/redrive/flows"
+	"github.com/redrive-nats/redrive/worker"
 )
 
 func runCommand() *cobra.Command {
@@ -45,7 +46,7 @@ func configure(load func() (settings.Settings, error), args []string) (settings.
 		file = args[0]
 	}
 	cfg, flowsErr := s.LoadFlows(file)
-	return s, cfg, errors.Join(settingsErr, flowsErr)
+	return s, cfg, errors.Join(settingsErr, worker.CheckSMTP(s.SMTPURL.Reveal(), s.SMTPFrom), flowsErr)
 }
 
 var completeFlowFile = cobra.FixedCompletions([]string{"yaml", "yml"}, cobra.ShellCompDirectiveFilterFileExt)

@@ -25,14 +25,22 @@ func newMailer(s spec, d Deps) (_ *mailer, err error) {
 	if m.server, err = parseMailServer(d.SMTP.URL.Reveal()); err != nil {
 		return nil, err
 	}
-	if m.from, err = netmail.ParseAddress(d.SMTP.From); err != nil {
-		return nil, fmt.Errorf("REDRIVE_SMTP_FROM is %q, and must be an address such as redrive@example.com", d.SMTP.From)
+	if m.from, err = parseSender(d.SMTP.From); err != nil {
+		return nil, err
 	}
 	m.secrets = m.secrets.With(m.server.secrets()...)
 	if _, err := m.envelope(); err != nil {
 		return nil, err
 	}
 	return m, nil
+}
+
+func parseSender(text string) (*netmail.Address, error) {
+	from, err := netmail.ParseAddress(text)
+	if err != nil {
+		return nil, fmt.Errorf("REDRIVE_SMTP_FROM is %q, and must be an address such as redrive@example.com", text)
+	}
+	return from, nil
 }
 
 func (m *mailer) Close() {}

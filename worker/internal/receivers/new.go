@@ -30,6 +30,18 @@ type SMTP struct {
 	From string
 }
 
+// Check reports the settings that are set and malformed.
+func (s SMTP) Check() error {
+	var urlErr, fromErr error
+	if s.URL != "" {
+		_, urlErr = parseMailServer(s.URL.Reveal())
+	}
+	if s.From != "" {
+		_, fromErr = parseSender(s.From)
+	}
+	return errors.Join(urlErr, fromErr)
+}
+
 // New returns the receiver r of a prepared flow. It connects nowhere, and fails
 // if a handler, a mail setting or a PEM file is missing or wrong.
 func New(flow *flows.Flow, r *flows.Receiver, d Deps) (Receiver, error) {
