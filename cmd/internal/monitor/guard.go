@@ -30,8 +30,8 @@ func (m *Monitor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		deny(w, r, http.StatusForbidden, "a request from another site can change nothing")
 	case token != "" && r.Method == http.MethodPost && r.URL.Path == "/sign-in":
 		m.signIn(w, r)
-	case token != "" && !m.admits(r):
-		m.challenge(w, r, self(r), false)
+	case token != "" && !m.hasSession(r):
+		m.serveBearer(w, r)
 	default:
 		m.mux.ServeHTTP(w, r)
 	}

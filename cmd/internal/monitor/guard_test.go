@@ -22,13 +22,11 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 	m := &Monitor{options: Options{Token: "now", Namespace: "redrive"}}
 	earlier := &Monitor{options: Options{Token: "before"}}
 	soon := time.Now().Add(time.Hour)
-	_, signature, _ := strings.Cut(m.session(soon), ".")
+	_, signature, _ := strings.Cut(m.newSession(soon), ".")
 	for value, want := range map[string]bool{
-		m.session(soon): true, m.session(time.Now().Add(-time.Second)): false, earlier.session(soon): false,
+		m.newSession(soon): true, m.newSession(time.Now().Add(-time.Second)): false, earlier.newSession(soon): false,
 		"9999999999." + signature: false, "now": false, "": false,
 	} {
-		r := httptest.NewRequest(http.MethodGet, "/", nil)
-		r.AddCookie(&http.Cookie{Name: m.cookieName(), Value: value})
-		testbed.Equal(t, "admitted with "+value, m.admits(r), want)
+		testbed.Equal(t, "admitted with "+value, m.hasSession(withSession(value)), want)
 	}
 }

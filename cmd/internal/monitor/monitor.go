@@ -38,6 +38,9 @@ type Monitor struct {
 	lookout    *admin.Lookout
 	operations *admin.Operations
 	mux        *http.ServeMux
+
+	sessions                    knownSessions
+	tokenGuesses, cookieGuesses guessLimit
 }
 
 // New returns a monitor, which must be closed. It calls NATS only for a request.

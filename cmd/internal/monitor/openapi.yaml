@@ -362,7 +362,7 @@ components:
       description: |
         400 a bad parameter, 401 no valid token, 403 not local or from another site, 404 no such thing,
         405 another method, 409 the entry is being redriven or is unreadable, 413 too large,
-        429 too many operations, 503 NATS cannot be read
+        429 too many operations or wrong tokens, 503 NATS cannot be read
       content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
     Switched:
       description: The flow's state, and whether this request changed it

@@ -2,12 +2,14 @@ package monitor
 
 import (
 	"crypto/hmac"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
-	"html/template"
+	"maps"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -21,73 +23,41 @@ func (m *Monitor) sign(text string) string {
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
-// isToken compares digests, so that its time tells nothing, not even a length.
-func (m *Monitor) isToken(text string) bool {
-	return hmac.Equal([]byte(m.sign(strings.TrimSpace(text))), []byte(m.sign(m.options.Token.Reveal())))
+// newSession gives a cookie's value. Its random part keeps anyone from making a
+// known session out of a guess at the token.
+func (m *Monitor) newSession(until time.Time) string {
+	value := m.sealed(strconv.FormatInt(until.Unix(), 10) + "-" + rand.Text())
+	m.sessions.add(value, until)
+	return value
 }
 
-func (m *Monitor) session(until time.Time) string {
-	end := strconv.FormatInt(until.Unix(), 10)
-	return end + "." + m.sign("session until "+end)
-}
+func (m *Monitor) sealed(claim string) string { return claim + "." + m.sign("session until "+claim) }
 
-func (m *Monitor) cookieName() string { return m.options.Namespace + "_session" }
-
-func (m *Monitor) admits(r *http.Request) bool {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if strings.EqualFold(scheme, "Bearer") && m.isToken(token) {
-		return true
-	}
+// hasSession limits the cookies that it does not know, because each can be made
+// from a guess at the token. Wrong tokens do not count against that limit.
+func (m *Monitor) hasSession(r *http.Request) bool {
 	cookie, err := r.Cookie(m.cookieName())
 	if err != nil {
 		return false
 	}
-	end, _, _ := strings.Cut(cookie.Value, ".")
+	claim, _, _ := strings.Cut(cookie.Value, ".")
+	end, _, _ := strings.Cut(claim, "-")
 	seconds, _ := strconv.ParseInt(end, 10, 64) // anything else has ended long ago
 	until := time.Unix(seconds, 0)
-	return time.Now().Before(until) && hmac.Equal([]byte(cookie.Value), []byte(m.session(until)))
-}
-
-type signInView struct {
-	Root, Next string
-	Style      template.CSS
-	Wrong      bool
-}
-
-// challenge asks for the token. The browser goes to next once it is given.
-func (m *Monitor) challenge(w http.ResponseWriter, r *http.Request, next string, wrong bool) {
-	w.Header().Set("WWW-Authenticate", `Bearer realm="redrive"`)
-	if !wrong && r.Method != http.MethodGet {
-		next = ""
-	}
-	view := signInView{Root: root(r), Next: next, Style: template.CSS(style), Wrong: wrong}
-	if isAPI(r) || writePage(w, http.StatusUnauthorized, "sign-in", view) != nil {
-		deny(w, r, http.StatusUnauthorized, "give the value of REDRIVE_HTTP_TOKEN in the header Authorization: Bearer")
-	}
-}
-
-func (m *Monitor) signIn(w http.ResponseWriter, r *http.Request) {
-	form, err := readForm(w, r)
+	isSealed := func() bool { return hmac.Equal([]byte(cookie.Value), []byte(m.sealed(claim))) }
 	switch {
-	case err != nil:
-		deny(w, r, statusOf(r, err), err.Error())
-	case !m.isToken(form.Get("token")):
-		m.challenge(w, r, form.Get("next"), true)
-	default:
-		m.setCookie(w, r, m.session(time.Now().Add(sessionLife)), sessionLife)
-		redirect(w, r, form.Get("next"))
+	case !time.Now().Before(until):
+		return false
+	case m.sessions.has(cookie.Value):
+		return true
+	case m.cookieGuesses.try(r, isSealed) != guessRight:
+		return false
 	}
+	m.sessions.add(cookie.Value, until)
+	return true
 }
 
-func (m *Monitor) signOut(w http.ResponseWriter, r *http.Request) error {
-	m.setCookie(w, r, "", -time.Second)
-	return home(w, r)
-}
-
-func home(w http.ResponseWriter, r *http.Request) error {
-	redirect(w, r, "")
-	return nil
-}
+func (m *Monitor) cookieName() string { return m.options.Namespace + "_session" }
 
 // setCookie uses Lax, so that a link in a mail opens without another sign-in.
 func (m *Monitor) setCookie(w http.ResponseWriter, r *http.Request, value string, life time.Duration) {
@@ -95,4 +65,30 @@ func (m *Monitor) setCookie(w http.ResponseWriter, r *http.Request, value string
 		Name: m.cookieName(), Value: value, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
 		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https://"),
 	})
+}
+
+// knownSessions holds the sessions that this replica has made or checked, and
+// that no limit can therefore lock out. Its zero value is ready to use.
+type knownSessions struct {
+	mu sync.Mutex
+	// ends is keyed by digest, so that the time of a look-up tells nothing.
+	ends map[string]time.Time
+}
+
+func (k *knownSessions) has(value string) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	_, known := k.ends[digest([]byte(value))]
+	return known
+}
+
+func (k *knownSessions) add(value string, until time.Time) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.ends == nil {
+		k.ends = map[string]time.Time{}
+	}
+	now := time.Now()
+	maps.DeleteFunc(k.ends, func(_ string, end time.Time) bool { return end.Before(now) })
+	k.ends[digest([]byte(value))] = until
 }
