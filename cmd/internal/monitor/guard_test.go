@@ -30,3 +30,9 @@ func TestASessionEndsWithItsTimeOrItsToken(t *testing.T) {
 		testbed.Equal(t, "admitted with "+value, m.hasSession(withSession(value)), want)
 	}
 }
+
+func TestBlanksAroundTheTokenDoNotCount(t *testing.T) {
+	testbed.Equal(t, "in the header", ask(guarded(" right "), withBearer("right")).Code, 204)
+	testbed.Equal(t, "in the form", ask(guarded("right "), withForm("right+")).Code, 303)
+	testbed.Equal(t, "nothing but blanks", ask(guarded(" "), withBearer("")).Code, 401)
+}

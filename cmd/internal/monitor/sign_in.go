@@ -10,12 +10,13 @@ import (
 )
 
 // tryToken compares digests, so that its time tells nothing, not even a length.
+// Blanks around a token do not count, since a header cannot carry them.
 func (m *Monitor) tryToken(r *http.Request, text string) guess {
 	if text = strings.TrimSpace(text); text == "" {
 		return guessNone
 	}
 	return m.tokenGuesses.try(r, func() bool {
-		return hmac.Equal([]byte(m.sign(text)), []byte(m.sign(m.options.Token.Reveal())))
+		return hmac.Equal([]byte(m.sign(text)), []byte(m.sign(strings.TrimSpace(m.options.Token.Reveal()))))
 	})
 }
 
