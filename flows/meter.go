@@ -85,6 +85,13 @@ func (m *meter) spend(steps, bytes int) {
 	}
 }
 
+// spendOrPanic is for work that cannot return an error. program.interpret recovers.
+func (m *meter) spendOrPanic(steps, bytes int) {
+	if m.spend(steps, bytes); m.err != nil {
+		panic(m.err)
+	}
+}
+
 func (m *meter) check() error {
 	switch {
 	case m.handled > maxHandled:

@@ -1,4 +1,4 @@
-package flows
+package xmltree
 
 import (
 	"bytes"
@@ -13,37 +13,24 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// xmlDocument is a parsed body, or why it could not be parsed.
-type xmlDocument struct {
-	data []byte
-	tree *xmlTree
-	err  error
-}
-
-// isOf reports whether the document was made from this very data.
-func (d *xmlDocument) isOf(data []byte) bool {
-	return d != nil && len(data) == len(d.data) && len(data) > 0 && &data[0] == &d.data[0]
-}
-
-func parseXML(data []byte) *xmlDocument {
-	if len(data) > maxParsed {
-		return &xmlDocument{data: data, err: errLongBody}
-	}
-	r := xmlReader{
+// Parse reads a document in the encoding that it declares. The tree does not refer
+// to data, which must be smaller than 512 MiB for its offsets to fit.
+func Parse(data []byte) (*Tree, error) {
+	r := reader{
 		// Most documents have about a node to a tag, and no tag is shorter than <a/>.
-		tree:   newTreeBuilder(min(bytes.Count(data, []byte("<")), len(data)/len("<a/>"))),
+		tree:   newBuilder(min(bytes.Count(data, []byte("<")), len(data)/len("<a/>"))),
 		scopes: map[string][]string{"xml": {"http://www.w3.org/XML/1998/namespace"}},
 	}
-	if err := r.read(xmlDecoder(data)); err != nil {
-		return &xmlDocument{data: data, err: fmt.Errorf("the body is not XML: %w", err)}
+	if err := r.read(newDecoder(data)); err != nil {
+		return nil, err
 	}
-	return &xmlDocument{data: data, tree: r.tree.finish()}
+	return r.tree.finish(), nil
 }
 
-// xmlDecoder lets a byte order mark outrank the declared encoding, since UTF-16
+// newDecoder lets a byte order mark outrank the declared encoding, since UTF-16
 // must be decoded before its declaration can be read.
-func xmlDecoder(data []byte) *xml.Decoder {
-	decoded := bytes.HasPrefix(data, utf8BOM) || bytes.HasPrefix(data, []byte("\xFE\xFF")) || bytes.HasPrefix(data, []byte("\xFF\xFE"))
+func newDecoder(data []byte) *xml.Decoder {
+	decoded := bytes.HasPrefix(data, []byte("\uFEFF")) || bytes.HasPrefix(data, []byte("\xFE\xFF")) || bytes.HasPrefix(data, []byte("\xFF\xFE"))
 	if decoded {
 		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // Bad bytes are replaced.
 	}
@@ -58,10 +45,10 @@ func xmlDecoder(data []byte) *xml.Decoder {
 	return decoder
 }
 
-// xmlReader checks the nesting of tokens and resolves their prefixes. It drops
+// reader checks the nesting of tokens and resolves their prefixes. It drops
 // comments and processing instructions.
-type xmlReader struct {
-	tree *treeBuilder
+type reader struct {
+	tree *builder
 	// scopes holds the namespaces of each prefix, innermost last.
 	scopes map[string][]string
 	// bindings are those of the open elements, innermost last.
@@ -75,7 +62,7 @@ type binding struct {
 }
 
 // read takes raw tokens, because the others have lost their prefixes.
-func (r *xmlReader) read(decoder *xml.Decoder) error {
+func (r *reader) read(decoder *xml.Decoder) error {
 	for {
 		token, err := decoder.RawToken()
 		switch t := token.(type) {
@@ -103,19 +90,19 @@ func (r *xmlReader) read(decoder *xml.Decoder) error {
 	}
 }
 
-func (r *xmlReader) start(t xml.StartElement) {
+func (r *reader) start(t xml.StartElement) {
 	for _, a := range t.Attr {
 		if prefix, declares := declaredPrefix(a); declares {
 			r.scopes[prefix] = append(r.scopes[prefix], strings.TrimSpace(a.Value))
 			r.bindings = append(r.bindings, binding{r.tree.nextNode(), prefix})
 		}
 	}
-	r.tree.openElement(xmlName{t.Name.Space, t.Name.Local, r.namespace(t.Name.Space)})
+	r.tree.openElement(qualifiedName{t.Name.Space, t.Name.Local, r.namespace(t.Name.Space)})
 	for _, a := range t.Attr {
 		if _, declares := declaredPrefix(a); declares {
 			continue
 		}
-		name := xmlName{prefix: a.Name.Space, local: a.Name.Local}
+		name := qualifiedName{prefix: a.Name.Space, local: a.Name.Local}
 		if name.prefix != "" {
 			name.namespace = r.namespace(name.prefix)
 		}
@@ -123,7 +110,7 @@ func (r *xmlReader) start(t xml.StartElement) {
 	}
 }
 
-func (r *xmlReader) end() {
+func (r *reader) end() {
 	for last := len(r.bindings) - 1; last >= 0 && r.bindings[last].element == r.tree.open; last-- {
 		prefix := r.bindings[last].prefix
 		r.scopes[prefix], r.bindings = r.scopes[prefix][:len(r.scopes[prefix])-1], r.bindings[:last]
@@ -138,7 +125,7 @@ func declaredPrefix(a xml.Attr) (prefix string, declares bool) {
 	return "", a.Name == xml.Name{Local: "xmlns"}
 }
 
-func (r *xmlReader) namespace(prefix string) string {
+func (r *reader) namespace(prefix string) string {
 	if scope := r.scopes[prefix]; len(scope) > 0 {
 		return scope[len(scope)-1]
 	}
