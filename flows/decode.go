@@ -91,14 +91,6 @@ func (d *decoder) section(key string, n *yaml.Node, v reflect.Value) {
 	d.finish(v.Addr().Interface())
 }
 
-func keysOf(section reflect.Type) []string {
-	var keys []string
-	for _, field := range keyedFields(section) {
-		keys = append(keys, field.Tag.Get("key"))
-	}
-	return keys
-}
-
 func (d *decoder) unknown(key string, m member, known []string) {
 	advice := suggest(m.name, known)
 	meant, homes := closest(m.name, known), homesOf(m.name, "", reflect.TypeFor[Config]())
@@ -110,31 +102,6 @@ func (d *decoder) unknown(key string, m member, known []string) {
 	}
 	d.unread[childKey(key, meant)] = meant != ""
 	d.addAt(m.line, key, fmt.Sprintf("unknown key %q; %s", m.name, advice))
-}
-
-// homesOf lists the places below key where a key of this name is right.
-func homesOf(name, key string, t reflect.Type) []string {
-	switch t.Kind() {
-	case reflect.Map:
-		return homesOf(name, key+".<name>", t.Elem())
-	case reflect.Pointer, reflect.Slice:
-		return homesOf(name, key, t.Elem())
-	case reflect.Struct:
-		var homes []string
-		for _, field := range keyedFields(t) {
-			switch tag := field.Tag.Get("key"); {
-			case tag == name && key == "":
-				homes = append(homes, "at the top")
-			case tag == name:
-				homes = append(homes, "under "+key)
-			default:
-				homes = append(homes, homesOf(name, childKey(key, tag), field.Type)...)
-			}
-		}
-		return homes
-	default:
-		return nil
-	}
 }
 
 // finish does what only a file needs, once a section is read.

@@ -36,13 +36,13 @@ func (f *Flow) Describe(c *Config) Description {
 	d := Description{Name: f.Name, Subjects: f.Subjects, Timetable: f.Retry.Timetable(), Settings: settingsOf(f, "subjects", "to")}
 	for _, name := range f.To {
 		r := c.Receivers[name]
-		d.Receivers = append(d.Receivers, ReceiverDescription{name, r.Kind(), r.Target(), settingsOf(r, "handler", "nats", "http.url", "http.method", "email.to")})
+		d.Receivers = append(d.Receivers, ReceiverDescription{name, r.kind(), r.Target(), settingsOf(r, "handler", "nats", "http.url", "http.method", "email.to")})
 	}
 	return d
 }
 
-// Kind is http, nats.request, nats.publish, email or handler.
-func (r *Receiver) Kind() string {
+// kind is http, nats.request, nats.publish, email or handler.
+func (r *Receiver) kind() string {
 	switch {
 	case r.HTTP != nil:
 		return "http"

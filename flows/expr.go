@@ -1,9 +1,9 @@
 package flows
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/itchyny/gojq"
@@ -83,28 +83,11 @@ func (e *Expr) failure(err error) error {
 	return fmt.Errorf("expression `%s`: %w", shorten(source, maxSourceText), err)
 }
 
-func asText(value any) string {
-	switch v := value.(type) {
-	case string:
-		return v
-	case json.Number:
-		return v.String()
+// choice finds the expression's value among words, in any letter case.
+func (e *Expr) choice(value any, words ...string) (int, error) {
+	text, _ := value.(string)
+	if i := slices.Index(words, strings.ToLower(text)); i >= 0 {
+		return i, nil
 	}
-	return string(asJSON(value))
+	return 0, e.failure(fmt.Errorf("gave %s; it must give %s", gojq.Preview(value), orList(words)))
 }
-
-func asJSON(value any) []byte {
-	data, _ := gojq.Marshal(value) // It has no errors.
-	return data
-}
-
-// shorten gives valid UTF-8 of at most limit bytes.
-func shorten(text string, limit int) string {
-	const more = "…"
-	if text = validUTF8(text); len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit-len(more)], "") + more
-}
-
-func validUTF8(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

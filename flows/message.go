@@ -131,12 +131,3 @@ func (c *Correlate) StatusOf(reply *Scope) (string, error) {
 	}
 	return statuses[i], nil
 }
-
-// choice finds the expression's value among words, in any letter case.
-func (e *Expr) choice(value any, words ...string) (int, error) {
-	text, _ := value.(string)
-	if i := slices.Index(words, strings.ToLower(text)); i >= 0 {
-		return i, nil
-	}
-	return 0, e.failure(fmt.Errorf("gave %s; it must give %s", gojq.Preview(value), orList(words)))
-}

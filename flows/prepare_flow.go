@@ -8,11 +8,7 @@ import (
 	"time"
 )
 
-const (
-	maxConcurrency = 65536
-	// maxSubjects bounds a whole file, since each subject is compared with all others.
-	maxSubjects = 5000
-)
+const maxConcurrency = 65536
 
 var (
 	streamForm = regexp.MustCompile(`^[^\s.*>/\\\pC]{1,255}$`)
@@ -55,26 +51,9 @@ func (f *Flow) forgetNamespace() {
 	f.derived = derived{}
 }
 
-// subjects checks patterns that one stream or one consumer will hold together.
-func (p *preparation) subjects(key string, given []string) []string {
-	p.require(key, len(given) > 0, `list the subjects to take, such as ["orders.>"]`)
-	if p.subjectCount += len(given); p.subjectCount > maxSubjects {
-		p.add(key, "brings the file to more than %d subjects; use wildcards", maxSubjects)
-		return nil
-	}
-	for i, subject := range given {
-		if err := checkPattern(strings.ReplaceAll(subject, hole, " ")); err != nil {
-			p.add(itemKey(key, i), "%v", err)
-		} else if j := slices.IndexFunc(given[:i], func(s string) bool { return SubjectsOverlap(s, subject) }); j >= 0 {
-			p.add(itemKey(key, i), "%q overlaps %q in the same list, which NATS refuses; keep the wider one", subject, given[j])
-		}
-	}
-	return slices.Clone(given)
-}
-
 // source settles which stream a flow reads.
 func (p *preparation) source(key string, f *Flow) {
-	escalations := strings.ToUpper(p.namespace) + "_ESCALATIONS"
+	escalations := p.ownStream("ESCALATIONS")
 	if f.Stream == "" && slices.ContainsFunc(f.Subjects, p.isEscalation) {
 		f.Stream, f.derived.stream = escalations, escalations
 	}
@@ -94,7 +73,7 @@ func (p *preparation) source(key string, f *Flow) {
 		}
 	case f.Stream != "":
 		p.existingStream(key, f)
-		if strings.HasPrefix(f.Stream, strings.ToUpper(p.namespace)+"_FLOW_") || f.Stream == strings.ToUpper(p.namespace)+"_LOG" {
+		if strings.HasPrefix(f.Stream, p.ownStream("FLOW_")) || f.Stream == p.ownStream("LOG") {
 			p.add(key+".stream", "%q is one of Redrive's own streams; to feed one flow from another, use a nats.publish receiver", f.Stream)
 		}
 	case !p.unread[key+".stream"]:
@@ -104,6 +83,8 @@ func (p *preparation) source(key string, f *Flow) {
 		p.checkCapture(key+".subjects", f.Subjects)
 	}
 }
+
+func (p *preparation) ownStream(name string) string { return strings.ToUpper(p.namespace) + "_" + name }
 
 func (p *preparation) isEscalation(subject string) bool {
 	return strings.HasPrefix(subject, p.namespace+".escalated.")

@@ -10,7 +10,7 @@ import (
 func (p *preparation) receiver(name string, r Receiver) *Receiver {
 	key := "receivers." + name
 	r.Name = name
-	p.oneKind(key, &r)
+	p.exactlyOne(key, []string{"http", "nats", "email", "handler"}, r.HTTP != nil, r.NATS != nil, r.Email != nil, r.Handler)
 	if r.HTTP != nil {
 		r.HTTP = p.http(key+".http", *r.HTTP)
 	}
@@ -38,10 +38,6 @@ func (p *preparation) receiver(name string, r Receiver) *Receiver {
 		}
 	}
 	return &r
-}
-
-func (p *preparation) oneKind(key string, r *Receiver) {
-	p.exactlyOne(key, []string{"http", "nats", "email", "handler"}, r.HTTP != nil, r.NATS != nil, r.Email != nil, r.Handler)
 }
 
 // exactlyOne checks keys that exclude each other, and of which one is required.

@@ -115,3 +115,10 @@ type Breaker struct {
 	// Probe is the time between tries during an outage. Default 30s.
 	Probe time.Duration `key:"probe"`
 }
+
+func (n *NATS) subject() *Template {
+	if n.Request != nil {
+		return n.Request
+	}
+	return n.Publish
+}

@@ -104,15 +104,6 @@ func (t *Template) render(s *Scope, lenient bool, p place) (string, error) {
 	return string(text), nil
 }
 
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
-			return ' '
-		}
-		return r
-	}, text)
-}
-
 func subjectTokens(e *Expr, value string) string {
 	keepDots := e.isSubject()
 	return percentEncode(value, func(r rune) bool {
@@ -122,24 +113,4 @@ func subjectTokens(e *Expr, value string) string {
 
 func unreservedInURL(r rune) bool {
 	return r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-._~", r))
-}
-
-// percentEncode writes each byte of the characters that are not kept as %XX.
-func percentEncode(text string, keep func(rune) bool) string {
-	const hex = "0123456789ABCDEF"
-	first := strings.IndexFunc(text, func(r rune) bool { return !keep(r) })
-	if first < 0 {
-		return text
-	}
-	out := append(make([]byte, 0, len(text)+16), text[:first]...)
-	for character := range strings.SplitSeq(text[first:], "") {
-		if strings.ContainsFunc(character, keep) {
-			out = append(out, character...)
-			continue
-		}
-		for _, c := range []byte(character) {
-			out = append(out, '%', hex[c>>4], hex[c&15])
-		}
-	}
-	return string(out)
 }

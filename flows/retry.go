@@ -71,10 +71,6 @@ const (
 	Escalate
 )
 
-func (a Action) String() string {
-	return [...]string{"complete", "retry", "wait", "escalate"}[a]
-}
-
 // Verdict is the decision on an attempt. Delay is set with RetryLater only.
 type Verdict struct {
 	Action Action

@@ -39,7 +39,7 @@ func TestOnlyATransientFailureUnderTheLimitIsRetried(t *testing.T) {
 		}
 		for outcome, action := range want {
 			if v := r.Verdict(outcome, attempt, time.Minute, 0.5); v.Action != action || (v.Delay > 0) != (action == RetryLater) {
-				t.Fatalf("%s at attempt %d gave %+v, want %s", outcome, attempt, v, action)
+				t.Fatalf("%s at attempt %d gave %+v, want %d", outcome, attempt, v, action)
 			}
 		}
 	})

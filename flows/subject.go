@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // maxSubject keeps a subject, with its reply subject, well under the 4,096
@@ -72,8 +71,6 @@ func checkPattern(pattern string) error {
 	}
 	return nil
 }
-
-func isBlank(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
 
 // reservedFor names who owns the subjects that begin like this one, if anyone
 // but the user does.

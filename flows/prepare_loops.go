@@ -6,39 +6,6 @@ import (
 	"strings"
 )
 
-// checkCapture refuses subjects for a stream that would take in what is not the
-// user's: such a stream answers requests, and feeds on the traffic that it causes.
-func (p *preparation) checkCapture(key string, subjects []string) {
-	for i, subject := range subjects {
-		first, _, _ := strings.Cut(subject, ".")
-		if first == "*" || first == ">" {
-			p.add(itemKey(key, i), "%q forms a loop: it also covers reply inboxes (_INBOX), JetStream ($JS, $KV) and Redrive's own subjects and escalations (%s); begin it with a word, such as orders.>", subject, p.namespace)
-		} else if owner := reservedFor(subject, p.namespace); owner != "" {
-			p.add(itemKey(key, i), "%q forms a loop: it covers %s; use subjects of your own, or %s.escalated.<flow>.> to handle another flow's escalations", subject, owner, p.namespace)
-		}
-	}
-}
-
-// checkOverlaps finds subjects that two of the flows' own streams would share.
-func (p *preparation) checkOverlaps() {
-	type claim struct{ flow, subject string }
-	claims := map[string][]claim{} // By first token, which is never a wildcard here.
-	for _, name := range sortedKeys(p.Flows) {
-		f := p.Flows[name]
-		if f.Stream != "" {
-			continue
-		}
-		for i, subject := range f.Subjects {
-			first, _, _ := strings.Cut(subject, ".")
-			j := slices.IndexFunc(claims[first], func(c claim) bool { return c.flow != name && SubjectsOverlap(c.subject, subject) })
-			if j >= 0 && subject != "" {
-				p.add(itemKey("flows."+name+".subjects", i), "%q overlaps %q of the flow %s, and a subject can be in one stream only; narrow one, or use one flow with several receivers", subject, claims[first][j].subject, claims[first][j].flow)
-			}
-			claims[first] = append(claims[first], claim{name, subject})
-		}
-	}
-}
-
 // output is a pattern of the subjects that a flow can publish to.
 type output struct {
 	pattern string
@@ -55,27 +22,19 @@ func (p *preparation) outputs(f *Flow) []output {
 			}
 		}
 	}
+	escalating := append([]string{"_"}, f.To...)
 	for _, name := range f.To {
 		send("sends to", name)
 	}
 	for _, n := range f.Notify {
 		send("notifies", n.To)
+		escalating = append(escalating, n.To)
 	}
 	escalations := p.namespace + ".escalated." + f.Name
-	for _, name := range append([]string{"_"}, f.To...) {
+	for _, name := range escalating {
 		all = append(all, output{escalations + "." + name + ".*", "escalates on " + escalations + ".>"})
 	}
-	for _, n := range f.Notify {
-		all = append(all, output{escalations + "." + n.To + ".*", "escalates on " + escalations + ".>"})
-	}
 	return all
-}
-
-func (n *NATS) subject() *Template {
-	if n.Request != nil {
-		return n.Request
-	}
-	return n.Publish
 }
 
 // patterns covers all that a subject template can give for messages on subjects.
@@ -128,7 +87,7 @@ func (p *preparation) links(from *Flow, names []string) []link {
 
 // reaches knows that only escalations get into their stream, and into no other.
 func (p *preparation) reaches(pattern string, to *Flow, subject string) bool {
-	handler := to.Stream == strings.ToUpper(p.namespace)+"_ESCALATIONS" || p.isEscalation(subject)
+	handler := to.Stream == p.ownStream("ESCALATIONS") || p.isEscalation(subject)
 	return handler == p.isEscalation(pattern) && SubjectsOverlap(pattern, subject)
 }
 

@@ -63,23 +63,3 @@ func showValue(key string, v reflect.Value) string {
 	}
 	return fmt.Sprint(v.Interface())
 }
-
-// isSection reports whether a type is written as keys with fixed names.
-func isSection(t reflect.Type) bool {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return t.Kind() == reflect.Struct && len(keyedFields(t)) > 0
-}
-
-// keyedFields gives the fields of a struct that are keys of the flow file.
-func keyedFields(t reflect.Type) []reflect.StructField {
-	return slices.DeleteFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Tag.Get("key") == "" })
-}
-
-func childKey(key, name string) string {
-	if key == "" {
-		return name
-	}
-	return key + "." + name
-}
