@@ -4,9 +4,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,13 +17,7 @@ import (
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/store"
 	"github.com/redrive-nats/redrive/worker"
-)
-
-const (
-	// maxSampleBytes is the most that any NATS server can be set to accept.
-	maxSampleBytes = 64 << 20
-	// maxDumpBytes is how much of a binary body is shown.
-	maxDumpBytes = 256
+	"github.com/redrive-nats/redrive/worker/admin"
 )
 
 // sampleMessage is the message of `check --message`.
@@ -65,27 +57,14 @@ func (m *sampleMessage) validate(c *cobra.Command) error {
 	return nil
 }
 
-func (m *sampleMessage) read(stdin io.Reader) ([]byte, error) {
-	if m.file != "-" {
-		file, err := os.Open(m.file)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		stdin = file
-	}
-	data, err := io.ReadAll(io.LimitReader(stdin, maxSampleBytes+1))
-	if len(data) > maxSampleBytes {
-		return nil, fmt.Errorf("it is larger than %d MiB, which no NATS server accepts", maxSampleBytes>>20)
-	}
-	return data, err
-}
-
 // preview prints every delivery, and fails if one of them would be escalated.
 func (m *sampleMessage) preview(c *cobra.Command, s settings.Settings, cfg *flows.Config) error {
-	data, err := m.read(c.InOrStdin())
+	data, err := readPayload(m.file, c.InOrStdin())
 	if err != nil {
 		return fmt.Errorf("--message: %w", err)
+	}
+	if len(data) > admin.MaxPayload {
+		return fmt.Errorf("--message: it is larger than %d MiB, which no NATS server accepts", admin.MaxPayload>>20)
 	}
 	deliveries, err := worker.Preview(cfg, m.subject, m.header, data, workerOptions(s)...)
 	if err != nil {
@@ -129,5 +108,5 @@ func describeBody(body []byte) string {
 	if utf8.Valid(body) {
 		return strings.TrimRight(string(body), "\r\n")
 	}
-	return fmt.Sprintf("%s(%d bytes, not UTF-8)", hex.Dump(body[:min(len(body), maxDumpBytes)]), len(body))
+	return fmt.Sprintf("%s(%d bytes, not UTF-8)", hex.Dump(body[:min(len(body), shownBinary)]), len(body))
 }

@@ -39,6 +39,7 @@ Idempotency-Key, so that it does not take the edit for a repeat.`,
 	})
 }
 
+// readPayload reads a file, or stdin for "-", up to one byte past admin.MaxPayload.
 func readPayload(file string, stdin io.Reader) ([]byte, error) {
 	if file != "-" {
 		f, err := os.Open(file)

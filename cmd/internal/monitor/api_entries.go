@@ -98,15 +98,16 @@ func allowScan(w http.ResponseWriter) {
 
 // apiPayload never gives the payload's own content type, under which a browser might run it.
 func (m *Monitor) apiPayload(w http.ResponseWriter, r *http.Request, q query) error {
-	if q.Has("original") && q.Get("original") != "true" {
-		return badParameter("original", "write true, or leave it out")
+	original, err := q.flag("original")
+	if err != nil {
+		return err
 	}
 	e, err := m.admin.Entry(r.Context(), r.PathValue("key"))
 	if err != nil {
 		return err
 	}
 	body := e.Body()
-	if q.Has("original") {
+	if original {
 		body = e.Payload
 	}
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": e.String() + ".payload"}))
