@@ -18,6 +18,8 @@ type cursor struct {
 	consumer string
 	// pending is the number of records that matched when the cursor was opened.
 	pending int
+	// maxBytes bounds a batch.
+	maxBytes int
 
 	sub       *nats.Subscription
 	inbox     chan *nats.Msg
@@ -50,7 +52,7 @@ func (s *stream) openCursor(ctx context.Context, filter string, after uint64, he
 		return nil, err
 	}
 	info := consumer.CachedInfo()
-	return &cursor{stream: s, consumer: info.Name, pending: int(info.NumPending)}, nil
+	return &cursor{stream: s, consumer: info.Name, pending: int(info.NumPending), maxBytes: batchBytes + int(s.js.Conn().MaxPayload())}, nil
 }
 
 // close does not wait: if the request is lost, the consumer expires.
@@ -87,13 +89,14 @@ func (c *cursor) start() (err error) {
 func (c *cursor) pull(count int) error {
 	nc := c.stream.js.Conn()
 	c.asked = count
-	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"no_wait":true}`, count, batchBytes+nc.MaxPayload())
+	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"no_wait":true}`, count, c.maxBytes)
 	return nc.PublishRequest(c.stream.api+"CONSUMER.MSG.NEXT."+c.stream.name+"."+c.consumer, c.sub.Subject, request)
 }
 
 func (c *cursor) collect(ctx context.Context) (more bool, err error) {
 	c.batch = c.batch[:0]
-	for len(c.batch) < c.asked {
+	// A pull whose bytes are used up exactly ends without a word from the server.
+	for room := c.maxBytes; len(c.batch) < c.asked && room > 0; {
 		m, err := c.receive(ctx)
 		if err != nil {
 			return false, err
@@ -102,6 +105,7 @@ func (c *cursor) collect(ctx context.Context) (more bool, err error) {
 			if err := c.keep(m); err != nil {
 				return false, err
 			}
+			room -= m.Size()
 			continue
 		}
 		switch status, description := m.Header.Get("Status"), m.Header.Get("Description"); {

@@ -95,6 +95,22 @@ func TestAScanPassesBatchesThatAreFullByBytes(t *testing.T) {
 	}
 }
 
+func TestABatchMayUseUpItsBytesExactly(t *testing.T) {
+	f := start(t, setup{})
+	f.fill(3)
+	measuring := must(f.kv.openCursor(f.ctx, f.prefix+">", 0, false))
+	defer measuring.close()
+	check(measuring.start())
+	first := must(measuring.receive(f.ctx))
+
+	c := must(f.kv.openCursor(f.ctx, f.prefix+">", 0, false))
+	defer c.close()
+	c.maxBytes = first.Size()
+	if batch, more, err := c.next(f.ctx); len(batch) != 1 || !more || err != nil {
+		t.Errorf("got %d records, more = %v, %v; want one and more", len(batch), more, err)
+	}
+}
+
 func TestUnreadableValuesAreReportedAndBlockNothing(t *testing.T) {
 	f := start(t, setup{})
 	bad := map[string]string{
