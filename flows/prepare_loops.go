@@ -37,6 +37,17 @@ func (p *preparation) outputs(f *Flow) []output {
 	return all
 }
 
+// Pattern gives a NATS pattern for every subject that a prepared template can give.
+func (t *Template) Pattern() string {
+	tokens := strings.Split(t.patterns([]string{">"})[0], ".")
+	for i, token := range tokens {
+		if strings.Contains(token, hole) {
+			tokens[i] = "*"
+		}
+	}
+	return strings.Join(tokens, ".")
+}
+
 // patterns covers all that a subject template can give for messages on subjects.
 func (t *Template) patterns(subjects []string) []string {
 	if !slices.ContainsFunc(t.exprs, (*Expr).isSubject) {

@@ -2,6 +2,7 @@ package integration_test
 
 import (
 	"context"
+	"os"
 	"testing"
 	"time"
 
@@ -172,4 +173,23 @@ func TestARedriveWithoutAcknowledgmentTimesOut(t *testing.T) {
 	testbed.Until(t, "the entry tells of the timeout", func() bool { return bed.AwaitEntries(1)[0].Reason == "ack_timeout" })
 	bed.AwaitIdle()
 	erp.ExpectBodies("7", "7")
+}
+
+func TestStoppingARetryLeavesABegunRedriveToItsAcknowledgment(t *testing.T) {
+	t.Parallel()
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(404))
+	bed.Run(testbed.OrdersTo(erp.Keys(ackApplication)))
+	bed.Publish("orders.created", "7")
+	bed.AwaitEntries(1)
+	answer := make(chan struct{})
+	erp.Set(func(testbed.Call) testbed.Reply { <-answer; return testbed.Reply{Status: 202} })
+
+	command := testbed.Spawn(t, testbed.Command(t, bed.Env(), "retry", "--all"))
+	call := erp.Await(2)[1]
+	command.Signal(os.Interrupt)
+	command.Wait()
+	close(answer)
+	bed.AwaitEvents("waiting", 1)
+	ackBySubject(t, bed, call, positiveAck)
+	bed.AwaitEntries(0)
 }

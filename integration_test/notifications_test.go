@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -188,4 +190,19 @@ func TestANotificationOfAWaitOrADiscardSeesThePayload(t *testing.T) {
 	bed.CLI("discard", "--yes", bed.AwaitEntries(1)[0].ID)
 
 	testbed.Equal(t, "notifications", testbed.Bodies(hook.Await(3)), []string{"waiting 7", "waiting 7", "discarded 7"})
+}
+
+func TestAnOrderlyStopLetsANotificationFinish(t *testing.T) {
+	t.Parallel()
+	bed, erp, chat := testbed.New(t), testbed.NewReceiver(t, testbed.Status(404)), testbed.NewReceiver(t, testbed.Slow(2*time.Second))
+	file := strings.Replace(testbed.Orders(erp.URL, "notify: [{events: escalated, to: chat}]"), "receivers:\n", "receivers:\n  chat: {"+chat.Keys()+"}\n", 1)
+	first := bed.Run(file)
+	testbed.Contains(t, "status", bed.CLI("status", "--json").Stdout, `"flows":["orders"]`)
+	bed.Publish("orders.created", "7")
+	chat.Await(1)
+	first.Stop()
+
+	bed.Run(file)
+	bed.AwaitIdle()
+	testbed.Equal(t, "calls", len(chat.Calls()), 1)
 }

@@ -77,3 +77,15 @@ func TestStrayEntriesAreReportedKeptAndBlockNothing(t *testing.T) {
 	s.CLI("discard", "--yes", "orders.erp.junk")
 	testbed.Equal(t, "entries", len(s.Entries()), 0)
 }
+
+func TestShowDoesNotCallAMessageDiscardedWithoutKnowing(t *testing.T) {
+	s := newStoreScene(t)
+	e := s.escalate("a")[0]
+	s.erp.Set(testbed.Status(200))
+	s.CLI("retry", e.ID)
+	s.AwaitIdle()
+	log, err := s.JS.Stream(s.Context(), s.Stream("LOG"))
+	testbed.Must(t, err)
+	testbed.Must(t, log.Purge(s.Context()))
+	testbed.Contains(t, "show", s.CLI("show", "--json", e.ID).Stdout, `"status":"removed"`)
+}

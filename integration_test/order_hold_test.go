@@ -135,3 +135,15 @@ func TestStatusCountsEachOrderedMessageOnce(t *testing.T) {
 	testbed.Must(t, json.NewDecoder(strings.NewReader(bed.CLI("status", "--json").Stdout)).Decode(&row))
 	testbed.Equal(t, "messages", row.Backlog+row.InProgress, 3)
 }
+
+func TestABlockedKeyIsWatchedWithoutWrites(t *testing.T) {
+	t.Parallel()
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(404))
+	bed.Run(testbed.Orders(erp.URL, orderByQueue))
+	looks := bed.Subscribe("$JS.API.DIRECT.GET.KV_redrive.>")
+	publishQueued(bed, "A1")
+	looks.Await(t, 2)
+	writes := bed.Subscribe("redrive._state.lane.>")
+	looks.Await(t, len(looks.All())+2)
+	testbed.Equal(t, "writes", len(writes.All()), 0)
+}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/redrive-nats/redrive/integration_test/testbed"
 )
 
@@ -133,4 +135,18 @@ func TestTheTimerPassesOverAnUnreadableValue(t *testing.T) {
 	s.erp.Set(testbed.Status(200))
 	s.restartWith(1, "redrive: {every: 1s, batch: 2}")
 	testbed.Equal(t, "kept", s.AwaitEntries(1)[0].Raw, "not JSON")
+}
+
+func TestTheTimerDrainsAFullBucketAfterFailedRedrives(t *testing.T) {
+	s := newStoreScene(t, "redrive: {every: 1s, batch: 2}")
+	s.CLI("pause", "orders")
+	s.EditStream("KV_redrive", func(c *jetstream.StreamConfig) { c.MaxBytes = 3000 })
+	s.PublishMany("orders.created", 6)
+	s.CLI("resume", "orders")
+	testbed.Until(t, "an update is refused", func() bool { return strings.Contains(s.worker.Log.String(), "refuses an update") })
+	s.refused(1, "retry --all", "HTTP 503")
+
+	s.erp.Set(testbed.Status(200))
+	s.AwaitEventCount("completed", 6)
+	s.AwaitEntries(0)
 }

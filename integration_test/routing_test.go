@@ -52,6 +52,23 @@ func TestARedrivePicksAgainWithTheCurrentConfiguration(t *testing.T) {
 	erp.ExpectBodies()
 }
 
+func TestAnEditThatMendsThePickKeepsThePublishedPayload(t *testing.T) {
+	t.Parallel()
+	const published, mended = `{"to":"typo"}`, `{"to":"erp"}`
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(404))
+	bed.Run(testbed.Orders(erp.URL, "pick: .body.to"))
+	bed.Publish("orders.created", published)
+	id := bed.AwaitEntries(1)[0].ID
+	bed.CLI("edit", id, "--payload", testbed.WriteFile(t, "mended.json", mended))
+
+	testbed.Equal(t, "output", bed.CLI("retry", id).Stdout, "1 queued\n")
+	testbed.Equal(t, "key", erp.AwaitBody(mended).Header.Get("Idempotency-Key"), id+"-edit1")
+	bed.AwaitEventCount("escalated", 2)
+	e := bed.AwaitEntries(1)[0]
+	testbed.Equal(t, "entry", []string{e.Receiver, e.Payload}, []string{"erp", published})
+	testbed.Equal(t, "what a redrive would send", bed.CLI("show", id, "--payload").Stdout, mended)
+}
+
 func TestAFailingExpressionEscalatesOnlyItsMessage(t *testing.T) {
 	t.Parallel()
 	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(200))

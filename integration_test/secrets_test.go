@@ -103,6 +103,46 @@ func echoEverything(c testbed.Call) testbed.Reply {
 	return testbed.Reply{Status: 503, Body: echo, Header: http.Header{"X-Echo": {echo}, "Set-Cookie": {"fresh=hush-fresh-cookie"}}}
 }
 
+func TestAnAcknowledgmentCannotEchoTheSecretsOfItsExchange(t *testing.T) {
+	t.Parallel()
+	const echo = `{"status":"%s","detail":"with hush-token, hush%%2Dcsrf, hush-cookie and hush-fresh-cookie: no"}`
+	bed, answer := testbed.New(t), make(chan struct{})
+	erp := testbed.NewReceiver(t, func(c testbed.Call) testbed.Reply {
+		reply := echoEverything(c)
+		if c.Body == "early" {
+			<-answer
+		}
+		if reply.Status != 0 {
+			reply.Status = 202
+		}
+		return reply
+	})
+	bed.Run(testbed.OrdersTo(fmt.Sprintf(`ack: application, http: {url: %[1]q, csrf: {url: "%[1]s/csrf"},
+    oauth2: {token_url: "%[1]s/token", client_id: redrive, client_secret: other}}`, erp.URL)))
+
+	bed.Publish("orders.created", "late")
+	bed.AwaitEvents("waiting", 1)
+	ackBySubject(t, bed, erp.AwaitBody("late"), fmt.Sprintf(echo, "transient"))
+	ackBySubject(t, bed, erp.AwaitBody("late"), fmt.Sprintf(echo, "permanent"))
+	bed.AwaitEntries(1)
+	bed.Publish("orders.created", "early")
+	ackBySubject(t, bed, erp.AwaitBody("early"), fmt.Sprintf(echo, "permanent"))
+	testbed.Until(t, "the acknowledgment is applied", func() bool { return bed.Count(bed.Stream("ACKS"), ">") == 0 })
+	close(answer)
+
+	for _, e := range bed.AwaitEntries(2) {
+		testbed.Equal(t, "error of "+e.Payload, e.Error, "with [redacted], [redacted], [redacted] and [redacted]: no")
+	}
+	bed.AwaitIdle()
+	for _, s := range bed.Streams() {
+		for _, m := range bed.Messages(s.Config.Name, ">") {
+			if strings.Contains(string(m.Data), secretWord) {
+				t.Errorf("%s shows a secret: %s", m.Subject, m.Data)
+			}
+		}
+	}
+}
+
 func TestAPayloadThatHoldsASecretIsStillKeptAsPublished(t *testing.T) {
 	t.Parallel()
 	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(404))

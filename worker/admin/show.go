@@ -26,6 +26,9 @@ const (
 	StageEscalated Stage = "escalated"
 	StageCompleted Stage = "completed"
 	StageDiscarded Stage = "discarded"
+	// StageRemoved is for an entry that is gone with no event to say how: the event
+	// has left the log, or `nats kv del` published none.
+	StageRemoved Stage = "removed"
 )
 
 // Message is all that is known of one message and receiver.
@@ -175,9 +178,10 @@ func (m *Message) lastStage() Stage {
 	switch {
 	case has(flows.Completed):
 		return StageCompleted
-	case has(flows.Discarded), has(flows.Escalated):
-		// `nats kv del` publishes no event.
+	case has(flows.Discarded):
 		return StageDiscarded
+	case has(flows.Escalated):
+		return StageRemoved
 	case m.Events[len(m.Events)-1].Type == flows.Waiting:
 		return StageWaiting
 	}

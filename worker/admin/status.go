@@ -151,7 +151,7 @@ func (s *ReceiverStatus) empty() bool {
 func (r *roster) describe() []Replica {
 	all := make([]Replica, len(r.replicas))
 	for i, x := range r.replicas {
-		all[i] = Replica{x.ID, x.Host, x.Version, x.Started, slices.Sorted(maps.Keys(x.Dispatches)), x.Trouble}
+		all[i] = Replica{x.ID, x.Host, x.Version, x.Started, x.Flows(), x.Trouble}
 	}
 	return all
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/redrive-nats/redrive/store"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/queue"
+	"github.com/redrive-nats/redrive/worker/internal/state"
 )
 
 const (
@@ -76,23 +77,37 @@ func (t *ticket) issue(ctx context.Context) (err error) {
 	}
 }
 
-// withdraw takes the request back. An attempt that has begun still finishes.
+// withdraw takes the request back, unless its attempt has begun: the ticket is
+// then what an acknowledgment wakes. The claim keeps workers out meanwhile.
 func (t *ticket) withdraw(ctx context.Context) {
-	if t.sequence > 0 {
-		_ = t.admin.client.Delete(context.WithoutCancel(ctx), t.admin.names.TicketStream(), t.sequence)
+	a, claim := t.admin, t.admin.state.Claim(t.entry.Key)
+	if ctx = context.WithoutCancel(ctx); t.sequence == 0 || claim.Hold(ctx) != nil {
+		return
+	}
+	defer claim.Release(ctx) //nolint:errcheck // it expires otherwise
+	if wait, err := state.Load[state.Wait](ctx, a.state, state.WaitKey(t.entry.Key)); err == nil && wait.Revision == 0 {
+		_ = a.client.Delete(ctx, a.names.TicketStream(), t.sequence)
 	}
 }
 
 func (t *ticket) resultOf(event *Event) Result {
 	switch event.Type {
 	case flows.Completed:
-		return t.entry.result(Delivered, "")
+		return t.success()
 	case flows.Waiting:
 		return t.entry.result(Waiting, "")
 	case flows.Discarded:
 		return t.entry.result(Gone, "")
 	}
 	return t.failure(event.Error, event.Reason)
+}
+
+// success is Queued for an entry without a receiver, whose redrive only picks one.
+func (t *ticket) success() Result {
+	if t.entry.Receiver == store.NoReceiver {
+		return t.entry.result(Queued, "")
+	}
+	return t.entry.result(Delivered, "")
 }
 
 func (t *ticket) failure(text string, reason flows.Reason) Result {
@@ -120,7 +135,7 @@ func (t *ticket) poll(ctx context.Context) (result Result, done bool) {
 	switch {
 	case errors.Is(err, store.ErrNotFound), isMissing(err):
 		if _, err := a.client.Last(ctx, a.names.EventStream(flows.Completed), a.names.Event(flows.Completed, e.Key)); err == nil {
-			return e.result(Delivered, ""), true
+			return t.success(), true
 		}
 		return e.result(Gone, ""), true
 	case err != nil:

@@ -11,7 +11,7 @@ import (
 
 var stageNames = map[admin.Stage]string{
 	admin.StageEscalated: "Escalated", admin.StageRetrying: "Retrying", admin.StageWaiting: "Awaiting acknowledgment",
-	admin.StageHeld: "Held", admin.StageCompleted: "Completed", admin.StageDiscarded: "Discarded",
+	admin.StageHeld: "Held", admin.StageCompleted: "Completed", admin.StageDiscarded: "Discarded", admin.StageRemoved: "Removed",
 }
 
 // listView is a list of messages or of groups, with its filter.

@@ -12,6 +12,7 @@ import (
 	"github.com/redrive-nats/redrive/worker/internal/events"
 	"github.com/redrive-nats/redrive/worker/internal/pull"
 	"github.com/redrive-nats/redrive/worker/internal/queue"
+	"github.com/redrive-nats/redrive/worker/internal/receivers/redact"
 	"github.com/redrive-nats/redrive/worker/internal/state"
 )
 
@@ -82,6 +83,7 @@ func (k *Desk) record(ctx context.Context, a acknowledgment) (bool, error) {
 	case wait.Revision == 0, a.round != w.Round && a.Status != state.Positive:
 		return false, nil
 	case !w.Answered() && (a.first || a.Status != state.Transient || a.at.After(w.Reported)):
+		a.Detail = redact.FromPrints(w.Prints).Text(a.Detail)
 		a.applyTo(w)
 		if err := state.SaveWait(ctx, wait); err != nil {
 			return false, err

@@ -79,7 +79,7 @@ func (s *Station) conclude(t *task, r receivers.Result) next {
 	case verdict.Action == flows.Complete:
 		return s.complete(t, r.Record)
 	case verdict.Action == flows.Wait:
-		return s.beginWait(t, r.Record)
+		return s.beginWait(t, r)
 	case verdict.Action == flows.RetryLater && t.entry == nil: // a redrive is one attempt
 		return s.endTry(t, r, func() next { return s.retryLater(t, r, verdict.Delay) })
 	default:

@@ -16,10 +16,7 @@ import (
 func (s *Station) prepare(t *task) {
 	r := &t.request
 	r.Scope = t.msg.Scope(s.Flow.Name)
-	r.Receiver, r.Attempt = s.name, t.attempt
-	if t.entry != nil {
-		r.Edits = t.entry.Edits
-	}
+	r.Receiver, r.Attempt, r.Edits = s.name, t.attempt, t.msg.Edits
 	if t.msg.Notification == nil {
 		r.OrderKey, r.ConversationID = t.msg.OrderKey, s.Flow.Conversation(&r.Scope)
 		return
@@ -44,11 +41,8 @@ func (s *Station) describe(scope *flows.Scope, event flows.EventType, k store.Ke
 func (s *Station) attempt(t *task) (receivers.Result, bool) {
 	began := time.Now()
 	ctx := s.Sending
-	switch {
-	case t.lease != nil:
+	if t.lease != nil {
 		ctx = t.lease.ctx
-	case t.msg.Notification != nil:
-		ctx = s.Notifying
 	}
 	var r receivers.Result
 	if err := errors.Join(s.checkOrderKey(t), s.correlate(t)); err != nil {
@@ -63,7 +57,7 @@ func (s *Station) attempt(t *task) (receivers.Result, bool) {
 		}
 		r, began = s.send(ctx, t)
 		leave()
-		if r.Outcome == flows.Transient && ctx.Err() != nil {
+		if r.Outcome == flows.Transient && (r.Unsent || ctx.Err() != nil) {
 			return r, false
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/redrive-nats/redrive/store"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/events"
+	"github.com/redrive-nats/redrive/worker/internal/timer"
 )
 
 // escalate stores a message, or updates its entry after a redrive. The order is
@@ -33,6 +34,9 @@ func (s *Station) escalate(t *task, f failure) next {
 			return s.endWait(t, nil)
 		}
 		s.Meter.StoreRefused()
+		if t.entry != nil && broker.IsRefusal(err) {
+			return s.leaveEntry(t, e, &f.Attempt, err)
+		}
 		s.log.Error().Err(err).Str("key", t.key.String()).Msg("the data store refuses a message, which stays in its stream")
 		// With the failure on record, the slot is free and only the write is retried.
 		if known := t.memo.Failure != nil; known || s.rememberFailure(t, f) == nil {
@@ -42,6 +46,16 @@ func (s *Station) escalate(t *task, f failure) next {
 			return s.giveUp(err)
 		}
 	}
+}
+
+// leaveEntry ends a failed redrive whose entry cannot be updated. The entry is safe
+// as it is, and in a full bucket only a later redrive can make room.
+func (s *Station) leaveEntry(t *task, e *store.Entry, failed *store.Attempt, refusal error) next {
+	s.log.Error().Err(refusal).Str("key", t.key.String()).Msg("the data store refuses an update, and the entry stays as it was")
+	if s.Flow.Redrive != nil {
+		_ = timer.Revisit(s.Settling, s.State, t.key) // the hourly rescan finds it otherwise
+	}
+	return s.announceRedrive(t, e, failed)
 }
 
 // lookAgain spaces the checks of something that has been amiss since a time.
@@ -76,6 +90,9 @@ func (s *Station) entryFor(t *task, f failure) (*store.Entry, error) {
 		e = store.Entry{
 			Key: t.key, Subject: t.msg.Subject, OrderKey: t.request.OrderKey, Notification: t.msg.Notification,
 			PublishedAt: t.msg.Published.UTC(), StoredAt: time.Now().UTC(), Headers: t.msg.Header, Payload: t.msg.Data,
+		}
+		if t.msg.Edits > 0 {
+			e.Payload, e.Edited, e.Edits = t.msg.Original, t.msg.Data, t.msg.Edits
 		}
 		if err := s.readHistory(&e, f.Attempt.Attempt); err != nil {
 			return nil, err

@@ -22,7 +22,7 @@ type cursor struct {
 	Owner uint64 `json:"owner,omitempty"`
 	// Until is the end of the holder's lease, and zero after an orderly exit.
 	Until time.Time `json:"until,omitzero"`
-	// Due is when the owner comes back. Retry means that no attempt is made before.
+	// Due is when the owner comes back, at the latest. Retry means that no attempt is made before.
 	Due   time.Time `json:"due,omitzero"`
 	Retry bool      `json:"retry,omitempty"`
 	// Revived means that the lane got a spare ticket since it was last taken.
@@ -63,6 +63,9 @@ func (s *Station) lane(q *queue.Queue, d *pull.Delivery, ticket queue.Ticket) ne
 				return s.giveUp(err)
 			}
 			if n, ok := r.standBack(ticket.Wake); ok {
+				return n
+			}
+			if n, ok := r.keepWatch(); ok {
 				return n
 			}
 		}
@@ -107,11 +110,7 @@ func (r *laneRun) take() (err error) {
 	r.at.Owner, r.at.Until, r.at.Due, r.at.Retry = r.ticket.Seq, time.Time{}, time.Time{}, false
 	r.at.Revived = false
 	r.record.Value = r.at
-	parent := r.Sending
-	if r.notifies() {
-		parent = r.Notifying
-	}
-	r.lease, err = r.Station.lease(parent, func(ctx context.Context) error {
+	r.lease, err = r.Station.lease(func(ctx context.Context) error {
 		r.record.Value.Until = time.Now().Add(state.LeaseTime)
 		return r.record.Save(ctx)
 	})

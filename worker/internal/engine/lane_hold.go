@@ -10,8 +10,12 @@ import (
 	"github.com/redrive-nats/redrive/worker/internal/state"
 )
 
-// maxShownKey bounds the part of an order key that status shows.
-const maxShownKey = 1 << 10
+const (
+	// maxShownKey bounds the part of an order key that status shows.
+	maxShownKey = 1 << 10
+	// watchFor is how long the owner of a blocked lane goes on without a write.
+	watchFor = 10 * time.Minute
+)
 
 // blocker is the entry behind which a lane's messages are held.
 type blocker struct {
@@ -45,16 +49,33 @@ func (r *laneRun) stayBlocked() (next, bool) {
 	if b == nil {
 		return next{}, false
 	}
-	if r.holds() {
-		if _, err := r.getEntry(b.Bucket, r.key(b.ID)); !errors.Is(err, store.ErrNotFound) {
-			return next{kind: parked, after: lookAgain(b.Since)}, true
-		}
+	if r.blocks(b) {
+		return next{kind: parked, after: lookAgain(b.Since)}, true
 	}
 	if err := r.unshow(); err != nil {
 		return r.giveUp(err), true
 	}
 	r.at.Blocked = nil
 	return next{}, false
+}
+
+// keepWatch is the owner's look at a blocked lane. It takes no lease while nothing
+// has changed, or many blocked keys would keep the server busy with writes.
+func (r *laneRun) keepWatch() (next, bool) {
+	c := &r.record.Value
+	if c.Blocked == nil || c.Owner != r.ticket.Seq {
+		return next{}, false
+	}
+	n := next{kind: parked, after: lookAgain(c.Blocked.Since)}
+	return n, time.Until(c.Due) > n.after && r.blocks(c.Blocked)
+}
+
+func (r *laneRun) blocks(b *blocker) bool {
+	if !r.holds() {
+		return false
+	}
+	_, err := r.getEntry(b.Bucket, r.key(b.ID))
+	return !errors.Is(err, store.ErrNotFound)
 }
 
 // unshow removes the record by which status shows the lane as blocked.

@@ -127,6 +127,9 @@ func (r *laneRun) leave(n next) next {
 	r.lease.end()
 	due := time.Now().Add(n.after)
 	r.at.Due, r.at.Retry = due, n.kind == retry
+	if r.at.Blocked != nil && n.kind == parked {
+		r.at.Due = due.Add(watchFor)
+	}
 	r.record.Value = r.at
 	if err := r.insist("record a lane's progress", r.record.Save); err != nil {
 		return r.giveUp(err)

@@ -35,10 +35,10 @@ type lease struct {
 	ended           bool
 }
 
-// lease takes a lease and keeps it until end. Its attempts run under parent.
-func (s *Station) lease(parent context.Context, write func(context.Context) error) (*lease, error) {
+// lease takes a lease and keeps it until end.
+func (s *Station) lease(write func(context.Context) error) (*lease, error) {
 	l := &lease{write: write, began: time.Now()}
-	l.ctx, l.cancel = context.WithCancel(parent)
+	l.ctx, l.cancel = context.WithCancel(s.Sending)
 	l.mu.Lock()
 	l.expiry = time.AfterFunc(state.LeaseTime, l.cancel)
 	l.renewal = time.AfterFunc(state.LeaseTime, func() { _ = l.save(s.Settling, func() {}) })

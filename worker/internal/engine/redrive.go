@@ -42,7 +42,7 @@ func (s *Station) redrive(d *pull.Delivery) {
 func (s *Station) claimed(t *task, ticket queue.Redrive) next {
 	claim := s.State.Claim(t.key)
 	var err error
-	if t.lease, err = s.lease(s.Sending, claim.Hold); errors.Is(err, broker.ErrConflict) {
+	if t.lease, err = s.lease(claim.Hold); errors.Is(err, broker.ErrConflict) {
 		return next{kind: parked, after: claimWait}
 	} else if err != nil {
 		return s.giveUp(err)
@@ -70,6 +70,8 @@ func (s *Station) redriveEntry(t *task, ticket queue.Redrive) next {
 		return s.giveUp(err)
 	case e.Redrives != ticket.Redrives: // another ticket has done this redrive
 		return next{kind: completed}
+	case s.Receiver.Ack == flows.AckApplication && pull.Gone(s.Settling, s.State.Client, t.reply):
+		return next{kind: completed} // it was withdrawn after the fetch, and no acknowledgment could wake it
 	}
 	t.entry, t.msg, t.attempt = e, *events.MessageOf(e), e.Attempts+1
 	if err := s.ensureAnnounced(t); err != nil {
@@ -93,7 +95,7 @@ func (s *Station) ensureAnnounced(t *task) error {
 
 // dropWait removes the wait, if any, of a redrive whose entry was discarded.
 func (s *Station) dropWait(t *task) next {
-	if s.Receiver.Ack == flows.AckApplication && t.seen {
+	if t.seen && (s.Receiver.Ack == flows.AckApplication || s.OldWaits) {
 		t.wait = state.Blank[state.Wait](s.State, state.WaitKey(t.key))
 		if err := s.persist("read a wait", t.wait.Reload); err != nil {
 			return s.giveUp(err)

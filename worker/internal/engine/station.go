@@ -39,9 +39,9 @@ type Shared struct {
 	// Log is sampled, so that a flood of failures does not flood it.
 	Log zerolog.Logger
 
-	// The stages of a stop, in the order in which they end: new work, attempts at
-	// notifications, all other attempts, and writing down what came of them.
-	Pulling, Notifying, Sending, Settling context.Context
+	// The stages of a stop, in the order in which they end: new work, attempts, and
+	// writing down what came of them.
+	Pulling, Sending, Settling context.Context
 
 	guard       crashGuard
 	lastRefusal atomic.Pointer[refusal]

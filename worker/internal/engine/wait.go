@@ -11,6 +11,7 @@ import (
 	"github.com/redrive-nats/redrive/store"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/queue"
+	"github.com/redrive-nats/redrive/worker/internal/receivers"
 	"github.com/redrive-nats/redrive/worker/internal/state"
 )
 
@@ -117,12 +118,13 @@ func (s *Station) dropIfSettled(t *task) error {
 }
 
 // beginWait notes that the receiver took the message.
-func (s *Station) beginWait(t *task, record *store.Attempt) next {
-	sent, deadline := record.Trimmed(), time.Now().Add(s.Receiver.AckTimeout)
-	s.publish(t.event(flows.Waiting, record), &t.msg)
+func (s *Station) beginWait(t *task, r receivers.Result) next {
+	sent, deadline := r.Record.Trimmed(), time.Now().Add(s.Receiver.AckTimeout)
+	s.publish(t.event(flows.Waiting, r.Record), &t.msg)
 	err := s.editWait(t, func(w *state.Wait) {
 		w.Sent, w.Deadline, w.Wake = &sent, deadline, t.reply
 		w.Subject, w.ConversationID = t.msg.Subject, t.request.ConversationID
+		w.Conceal(r.Prints)
 	})
 	if err != nil {
 		return s.giveUp(err)

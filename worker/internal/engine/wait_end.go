@@ -19,14 +19,20 @@ const settledFor = 2 * time.Minute
 // overtaken the failure. After a timeout the wait stays open: the receiver may
 // have the message and acknowledge it before the retry.
 func (s *Station) endTry(t *task, r receivers.Result, then func() next) next {
-	if t.wait == nil || r.Reason == flows.ReasonTimeout {
+	if t.wait == nil {
 		return then()
 	}
-	err := s.removeWait(t, (*state.Wait).Answered)
+	var err error
+	if r.Reason != flows.ReasonTimeout {
+		err = s.removeWait(t, (*state.Wait).Answered)
+	}
+	if err == nil && t.wait.Revision != 0 && len(r.Prints) > 0 {
+		err = s.editWait(t, func(w *state.Wait) { w.Conceal(r.Prints) })
+	}
 	switch {
 	case err != nil:
 		return s.giveUp(err)
-	case t.wait.Revision != 0:
+	case t.wait.Value.Answered() && t.wait.Revision != 0:
 		return s.judge(t)
 	}
 	return then()

@@ -36,7 +36,7 @@ func NewPublisher(s *state.State, f state.Flow, objects *store.Objects) *Publish
 func MessageOf(e *store.Entry) *queue.Message {
 	return &queue.Message{
 		ID: e.ID, Subject: e.Subject, Published: e.PublishedAt, Header: e.Headers, Data: e.Body(),
-		OrderKey: e.OrderKey, Notification: e.Notification,
+		OrderKey: e.OrderKey, Notification: e.Notification, Edits: e.Edits, Original: e.Payload,
 	}
 }
 

@@ -22,6 +22,9 @@ type Message struct {
 	Header    nats.Header
 	Data      []byte
 	OrderKey  string
+	// Edits is above zero if Data is an edit. Only then is Original, the published payload, kept.
+	Edits    int
+	Original []byte
 	// Notification is the event, as JSON, if this is a notification.
 	Notification []byte
 	// Again marks a message that a worker may have tried before it was copied.
@@ -54,6 +57,7 @@ func (ids IDs) Of(published time.Time, seq uint64) string {
 // The first byte of what a queue carries. A new format takes a new byte.
 const (
 	formatMessage = 'm'
+	formatEdited  = 'e'
 	formatTicket  = 't'
 	formatWake    = 'w'
 )
@@ -66,7 +70,11 @@ func (m *Message) Append(b []byte) []byte {
 	if m.Again {
 		flags = 1
 	}
-	b = append(b, formatMessage, flags)
+	if m.Edits == 0 {
+		b = append(b, formatMessage, flags)
+	} else {
+		b = appendField(binary.AppendUvarint(append(b, formatEdited, flags), uint64(m.Edits)), m.Original)
+	}
 	b = binary.AppendUvarint(b, uint64(max(m.Published.UnixNano(), 0)))
 	for _, s := range [...]string{m.ID, m.Subject, m.OrderKey, m.Object} {
 		b = appendField(b, s)
@@ -88,11 +96,15 @@ func appendField[T string | []byte](b []byte, field T) []byte {
 // Decode reads the first message in b and returns the bytes after it. The
 // message shares b's memory.
 func Decode(b []byte) (Message, []byte, error) {
-	if len(b) < 2 || b[0] != formatMessage {
+	if len(b) < 2 || (b[0] != formatMessage && b[0] != formatEdited) {
 		return Message{}, nil, broker.ErrUnreadable
 	}
 	r := reader{rest: b[2:]}
-	m := Message{Again: b[1]&1 != 0, Published: time.Unix(0, int64(r.number()&math.MaxInt64))}
+	m := Message{Again: b[1]&1 != 0}
+	if b[0] == formatEdited {
+		m.Edits, m.Original = int(r.number()&math.MaxInt32), r.field()
+	}
+	m.Published = time.Unix(0, int64(r.number()&math.MaxInt64))
 	m.ID, m.Subject, m.OrderKey, m.Object = string(r.field()), string(r.field()), string(r.field()), string(r.field())
 	if names := r.count(); names > 0 {
 		m.Header = make(nats.Header, names)

@@ -11,17 +11,20 @@ import (
 	"strings"
 
 	"github.com/wneessen/go-mail"
+
+	"github.com/redrive-nats/redrive/flows"
 )
 
 type mailer struct {
 	spec
-	server *mailServer
-	from   *netmail.Address
-	author author
+	server   *mailServer
+	from     *netmail.Address
+	author   author
+	stopping <-chan struct{}
 }
 
 func newMailer(s spec, d Deps) (_ *mailer, err error) {
-	m := &mailer{spec: s, author: author{namespace: d.Namespace, publicURL: d.PublicURL}}
+	m := &mailer{spec: s, author: author{namespace: d.Namespace, publicURL: d.PublicURL}, stopping: d.Stopping}
 	if m.server, err = parseMailServer(d.SMTP.URL.Reveal()); err != nil {
 		return nil, err
 	}
@@ -52,7 +55,10 @@ func (m *mailer) Send(ctx context.Context, r *Request) Result {
 	}
 	msg, err := m.message(r, l)
 	if err == nil {
-		err = m.server.send(ctx, m.Timeout, msg)
+		err = m.server.send(ctx, m.stopping, m.Timeout, msg)
+	}
+	if errors.Is(err, errStopping) {
+		return Result{Outcome: flows.Transient, Unsent: true}
 	}
 	f, code := m.judge(ctx, r, err)
 	return m.result(r, f, transcript{status: code, request: l.fields.header()})

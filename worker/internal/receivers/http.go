@@ -14,6 +14,7 @@ import (
 
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/worker/internal/receivers/httpconn"
+	"github.com/redrive-nats/redrive/worker/internal/receivers/redact"
 )
 
 // maxJudgedBody is the most of a response that an outcome expression sees.
@@ -95,7 +96,13 @@ func (h *httpReceiver) Send(ctx context.Context, r *Request) Result {
 	if f.plain(r) {
 		return Result{Outcome: flows.Delivered}
 	}
-	return h.result(r, f, call.transcript())
+	t := call.transcript()
+	result := h.result(r, f, t)
+	if h.awaitsAck(r) {
+		// Not the configured secrets: every replica knows them, and a password's hash can be cracked.
+		result.Prints = redact.Prints(append(call.fetchedSecrets(), secretsIn(t.response)...)...)
+	}
+	return result
 }
 
 func (h *httpReceiver) recycle(call *httpCall) {
@@ -207,9 +214,13 @@ func retryAfter(value, date string) time.Duration {
 	return max(0, at.Sub(now))
 }
 
+func (c *httpCall) fetchedSecrets() []string {
+	return slices.Concat(c.spent, c.token.secrets(), c.session.secrets())
+}
+
 func (c *httpCall) transcript() transcript {
 	_, query, _ := strings.Cut(c.request.URI, "?")
-	t := transcript{request: fields(c.request.Fields).header(), secrets: slices.Concat(c.spent, c.session.secrets(), []string{query})}
+	t := transcript{request: fields(c.request.Fields).header(), secrets: append(c.fetchedSecrets(), query)}
 	if c.response.Status != 0 {
 		t.status, t.response = c.response.Status, c.response.Header()
 		t.body, t.cut = c.response.Body()

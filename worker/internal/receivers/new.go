@@ -22,6 +22,8 @@ type Deps struct {
 	Namespace string
 	// PublicURL is the link in mail that has none of its own, such as a digest.
 	PublicURL string
+	// Stopping is closed when a stop begins. A silent mail server must not hold that up.
+	Stopping <-chan struct{}
 }
 
 // SMTP is the mail server, and the sender's address.

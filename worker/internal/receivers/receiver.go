@@ -8,6 +8,7 @@ import (
 
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker/internal/receivers/redact"
 )
 
 // Receiver sends messages to one configured destination. It is safe for
@@ -48,6 +49,11 @@ type Result struct {
 	Reason flows.Reason
 	// RetryAfter is the least delay that the receiver asked for.
 	RetryAfter time.Duration
+	// Unsent marks a transient failure that was no attempt: a stop came before
+	// the receiver had any of the message.
+	Unsent bool
+	// Prints lets an application acknowledgment be cleared of this exchange's secrets.
+	Prints []redact.Print
 	// Record holds the error and the exchange; the caller fills in number and
 	// times. It is nil on flows.Delivered for a first attempt, which keeps the
 	// common path free of copies, and set in every other case.

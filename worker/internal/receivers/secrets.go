@@ -2,6 +2,7 @@ package receivers
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/redrive-nats/redrive/worker/internal/receivers/redact"
@@ -17,13 +18,15 @@ const (
 
 // secretsOf adds the secrets of one exchange to those of the configuration.
 func (s *spec) secretsOf(r *Request, t transcript) redact.Secrets {
-	secrets := append([]string{ackToken(r.AckSubject), ackToken(r.AckURL)}, t.secrets...)
-	for _, header := range []map[string][]string{t.request, t.response} {
-		for name, values := range header {
-			secrets = append(secrets, headerSecrets(name, values)...)
-		}
+	tokens := []string{ackToken(r.AckSubject), ackToken(r.AckURL)}
+	return s.secrets.With(slices.Concat(tokens, t.secrets, secretsIn(t.request), secretsIn(t.response))...)
+}
+
+func secretsIn(header map[string][]string) (secrets []string) {
+	for name, values := range header {
+		secrets = append(secrets, headerSecrets(name, values)...)
 	}
-	return s.secrets.With(secrets...)
+	return secrets
 }
 
 func headerSecrets(name string, values []string) (secrets []string) {

@@ -1,6 +1,7 @@
 package receivers
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -76,38 +77,52 @@ func (s *mailServer) secrets() []string {
 	return []string{s.user.Username(), password}
 }
 
+var errStopping = errors.New("the worker stops")
+
 // send uses a connection of its own, and closes it when ctx ends: go-mail heeds
-// a context only while it dials.
-func (s *mailServer) send(ctx context.Context, timeout time.Duration, msg *mail.Msg) error {
+// a context only while it dials. Until the server is ready for the mail, it gives
+// up with errStopping once stopping is closed.
+func (s *mailServer) send(ctx context.Context, stopping <-chan struct{}, timeout time.Duration, msg *mail.Msg) error {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(s.host, strconv.Itoa(s.port)))
-	if err != nil {
-		return err
+	opened, stopped := make(chan struct{}), make(chan bool)
+	go func() {
+		select {
+		case <-opened:
+			stopped <- false
+		case <-stopping:
+			cancel()
+			stopped <- true
+		}
+	}()
+	client, session, err := s.open(ctx, 2*timeout)
+	if close(opened); <-stopped {
+		return errStopping
 	}
-	context.AfterFunc(ctx, func() { _ = socket.Close() })
-	session, err := s.transmit(ctx, socket, 2*timeout, msg)
 	if err == nil {
-		defer time.AfterFunc(farewell, cancel).Stop()
-		_ = session.Quit()
-		return nil
+		err = client.SendWithSMTPClient(session, msg)
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
 	}
-	return err
+	defer time.AfterFunc(farewell, cancel).Stop()
+	_ = session.Quit()
+	return nil
 }
 
-func (s *mailServer) transmit(ctx context.Context, socket net.Conn, patience time.Duration, msg *mail.Msg) (*smtp.Client, error) {
+// open connects, secures the connection and signs in.
+func (s *mailServer) open(ctx context.Context, patience time.Duration) (*mail.Client, *smtp.Client, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(s.host, strconv.Itoa(s.port)))
+	if err != nil {
+		return nil, nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = socket.Close() })
 	client, err := mail.NewClient(s.host, s.options(socket, patience)...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	session, err := client.DialToSMTPClientWithContext(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return session, client.SendWithSMTPClient(session, msg)
+	return client, session, err
 }
 
 func (s *mailServer) options(socket net.Conn, patience time.Duration) []mail.Option {

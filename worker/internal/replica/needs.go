@@ -163,19 +163,8 @@ func (s *Settings) permissions(n layout.Names, streams []Stream, inbox string) (
 	publish = append(publish, "$O."+s.Namespace+"_payloads.>")
 	for _, r := range s.Config.Receivers {
 		if r.NATS != nil {
-			publish = append(publish, subjectPattern(cmp.Or(r.NATS.Request, r.NATS.Publish)))
+			publish = append(publish, cmp.Or(r.NATS.Request, r.NATS.Publish).Pattern())
 		}
 	}
 	return set(publish), set([]string{inbox, n.Peers("*")})
-}
-
-// subjectPattern covers every subject that a template can give.
-func subjectPattern(t *flows.Template) string {
-	tokens := strings.Split(t.Outline("\x00"), ".")
-	for i, token := range tokens {
-		if strings.Contains(token, "\x00") {
-			tokens[i] = "*"
-		}
-	}
-	return strings.Join(tokens, ".")
 }

@@ -11,23 +11,17 @@ import (
 	"github.com/redrive-nats/redrive/worker/internal/engine"
 )
 
-const (
-	// notifyGrace is how long a stop waits for a notification under way. A silent
-	// mail server must not hold it up.
-	notifyGrace = time.Second
-	// settleGrace is for writing down the attempts that a stop cut short.
-	settleGrace = 3 * time.Second
-)
+// settleGrace is for writing down the attempts that a stop cut short.
+const settleGrace = 3 * time.Second
 
 // stages ends the contexts of engine.Shared.
 type stages struct {
-	pulling, notifying, sending, settling context.CancelFunc
+	pulling, sending, settling context.CancelFunc
 }
 
 func newStages(s *engine.Shared) (end stages) {
 	s.Settling, end.settling = context.WithCancel(context.Background())
 	s.Sending, end.sending = context.WithCancel(s.Settling)
-	s.Notifying, end.notifying = context.WithCancel(s.Sending)
 	s.Pulling, end.pulling = context.WithCancel(s.Sending)
 	return end
 }
@@ -91,7 +85,6 @@ func (r *Replica) stop(work *sync.WaitGroup) {
 	r.Log.Info().Msg("stopping; running attempts finish first")
 	r.stages.pulling()
 	r.peers.Resign()
-	defer time.AfterFunc(notifyGrace, r.stages.notifying).Stop()
 	defer time.AfterFunc(r.ShutdownTimeout, r.stages.sending).Stop()
 	defer time.AfterFunc(r.ShutdownTimeout+settleGrace, r.stages.settling).Stop()
 	work.Wait()

@@ -140,7 +140,7 @@ func (r *Replica) wireReceiver(c *engine.Config, receiver *flows.Receiver) error
 	}
 	sender, err := receivers.New(c.Flow, receiver, receivers.Deps{
 		NC: r.client.NC, JS: r.client.JS, Handlers: r.Handlers, SMTP: r.SMTP,
-		Secrets: r.Config.Secrets(), Namespace: r.Namespace, PublicURL: r.PublicURL,
+		Secrets: r.Config.Secrets(), Namespace: r.Namespace, PublicURL: r.PublicURL, Stopping: r.shared.Pulling.Done(),
 	})
 	if err != nil {
 		return err
@@ -175,7 +175,7 @@ func (r *Replica) dispatch(f *flow, source pull.Bind) {
 }
 
 func (r *Replica) wireNotifications(f *flow) {
-	q, job := f.notices, f.Name+".notify"
+	q, job := f.notices, state.NotifyJob(f.Name)
 	r.peers.Self.Dispatches[job] = true
 	r.lead(job, dispatch.Notices(r.keeper, pull.Own(r.provisioner, q.Config(), q.NoticeConsumer()), q, f.Flow, r.shared.Log))
 	for _, name := range f.catalog.Notified {

@@ -28,7 +28,7 @@ type Replica struct {
 	// Trouble is why it is not ready, or empty.
 	Trouble string `json:"trouble,omitempty"`
 	// Dispatches says for each of its flows whether it copies the messages to
-	// the flow's queue. A flow with notifications also has the key <flow>.notify.
+	// the flow's queue. A flow with notifications also has its NotifyJob.
 	Dispatches map[string]bool `json:"dispatches"`
 	// Running counts the attempts under way, by Pair. It has a key for each
 	// receiver that this replica can send and redrive to.
@@ -37,6 +37,16 @@ type Replica struct {
 	Peers []string `json:"peers,omitempty"`
 	// Leaving marks its last beat.
 	Leaving bool `json:"leaving,omitempty"`
+}
+
+const notifySuffix = ".notify"
+
+// NotifyJob names the dispatcher of a flow's notifications.
+func NotifyJob(flow string) string { return flow + notifySuffix }
+
+// Flows lists the flows that the replica runs.
+func (r *Replica) Flows() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Dispatches)), func(job string) bool { return strings.HasSuffix(job, notifySuffix) })
 }
 
 // Replicas calls the roll and returns those that answer, by id. Each reads the

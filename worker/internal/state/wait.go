@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/worker/internal/receivers/redact"
 )
 
 // AckStatus is what a receiver reports in an application acknowledgment.
@@ -39,6 +40,8 @@ type Wait struct {
 	// Wake is the reply subject on which a NAK brings the message back.
 	Wake string `json:"wake,omitempty"`
 
+	// Prints stands for the exchange's secrets, which an acknowledgment may echo.
+	Prints []redact.Print `json:"prints,omitempty"`
 	// Status and Detail are from the latest acknowledgment.
 	Status AckStatus `json:"status,omitempty"`
 	Detail string    `json:"detail,omitempty"`
@@ -57,6 +60,15 @@ type Report struct {
 // Answered reports whether an acknowledgment has decided the wait.
 func (w *Wait) Answered() bool { return w.Status == Positive || w.Status == Permanent }
 
+// Conceal clears the details of an exchange's secrets, and keeps their prints for later ones.
+func (w *Wait) Conceal(prints []redact.Print) {
+	secrets := redact.FromPrints(prints)
+	w.Prints, w.Detail = prints, secrets.Text(w.Detail)
+	for i := range w.Reports {
+		w.Reports[i].Detail = secrets.Text(w.Reports[i].Detail)
+	}
+}
+
 // SaveWait saves a wait. If it exceeds the server's max_payload, it does without
 // the exchange and with less of the details.
 func SaveWait(ctx context.Context, r *Record[Wait]) error {
@@ -69,6 +81,7 @@ func SaveWait(ctx context.Context, r *Record[Wait]) error {
 	if w.Sent != nil {
 		w.Sent = &store.Attempt{Attempt: w.Sent.Attempt, At: w.Sent.At, DurationMS: w.Sent.DurationMS, StatusCode: w.Sent.StatusCode}
 	}
+	w.Prints = w.Prints[:min(len(w.Prints), 8)]
 	w.Subject, w.ConversationID, w.Detail = Clip(w.Subject, brief), Clip(w.ConversationID, brief), Clip(w.Detail, brief)
 	for i := range w.Reports {
 		w.Reports[i].Detail = Clip(w.Reports[i].Detail, brief)

@@ -20,10 +20,6 @@ import (
 	"github.com/redrive-nats/redrive/worker/internal/state"
 )
 
-// rescanEvery is how often a tick starts from the beginning, which finds the
-// entries whose tickets someone deleted.
-const rescanEvery = time.Hour
-
 // Timer is one flow's timer. Every replica runs it, and one of them gets each tick.
 type Timer struct {
 	Flow  *flows.Flow
@@ -32,18 +28,6 @@ type Timer struct {
 	// Tickets is the source of redrive tickets for each receiver that can take them.
 	Tickets map[string]*pull.Source
 	Log     zerolog.Logger
-}
-
-// progress is shared by all replicas. A failed redrive moves its entry to the end
-// of the bucket, so reading on from After takes the least recently tried, and
-// passes each hopeless entry once and not on every tick.
-type progress struct {
-	Tick time.Time `json:"tick"`
-	// After is a revision for each receiver, so that one can fall behind alone.
-	After map[string]uint64 `json:"after"`
-	// Basis is what After depends on, and Scanned when it last was empty.
-	Basis   string    `json:"basis"`
-	Scanned time.Time `json:"scanned"`
 }
 
 // Run ticks until ctx ends.
@@ -66,16 +50,11 @@ func (t *Timer) tick(ctx context.Context, tick time.Time) error {
 	}
 	r := t.Flow.Redrive
 	basis := queue.Hash(fmt.Sprint(t.Store.Bucket(), created.UnixNano(), r.MaxRedrives, r.Reasons, t.Flow.Retry.Statuses))
-	key := "timer." + t.Flow.Name
+	key := progressKey(t.Flow.Name)
 	var behind []string
 	p, mine, err := state.Change(ctx, t.State, key, func(p *progress) bool {
-		if p.Basis != basis || tick.Sub(p.Scanned) > rescanEvery {
-			p.After, p.Basis, p.Scanned = map[string]uint64{}, basis, tick
-		}
-		behind = slices.DeleteFunc(slices.Collect(maps.Keys(t.Tickets)), func(receiver string) bool { return p.After[receiver] >= last })
-		unclaimed := p.Tick.Before(tick)
-		p.Tick = tick
-		return unclaimed && len(behind) > 0
+		behind = p.begin(tick, basis, slices.Collect(maps.Keys(t.Tickets)), last)
+		return len(behind) > 0
 	})
 	if err != nil || !mine {
 		return err
@@ -91,15 +70,7 @@ func (t *Timer) tick(ctx context.Context, tick time.Time) error {
 	if err != nil {
 		return err
 	}
-	_, _, err = state.Change(ctx, t.State, key, func(now *progress) bool {
-		if !now.Scanned.Equal(p.Scanned) {
-			return false
-		}
-		for receiver, after := range p.After {
-			now.After[receiver] = max(now.After[receiver], after)
-		}
-		return true
-	})
+	_, _, err = state.Change(ctx, t.State, key, func(now *progress) bool { return now.merge(&p) })
 	return err
 }
 

@@ -25,7 +25,8 @@ const (
 
 // Secrets is an immutable set. The zero value is empty.
 type Secrets struct {
-	forms []string
+	forms  []string
+	prints []Print
 }
 
 // With returns a set that also holds the given secrets.
@@ -38,7 +39,7 @@ func (s Secrets) With(secrets ...string) Secrets {
 			forms = append(forms, slices.Compact(own)...)
 		}
 	}
-	return Secrets{forms}
+	return Secrets{forms, s.prints}
 }
 
 // formsOf lists what to look for. Escapes are not listed: the text is unescaped.
@@ -89,7 +90,7 @@ func (s Secrets) Cut(text string) string { return s.hide(text, true) }
 type span struct{ start, end int }
 
 func (s Secrets) hide(text string, cut bool) string {
-	if len(s.forms) == 0 {
+	if len(s.forms)+len(s.prints) == 0 {
 		return text
 	}
 	var found []span
@@ -98,6 +99,7 @@ func (s Secrets) hide(text string, cut bool) string {
 		for _, form := range s.forms {
 			found = v.find(form, found)
 		}
+		found = v.findPrints(s.prints, found)
 		if cut {
 			found = v.findAtEnd(s.forms, found)
 		}
