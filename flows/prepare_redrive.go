@@ -2,7 +2,6 @@ package flows
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +11,6 @@ import (
 )
 
 const maxBatch = 1_000_000
-
-var codedReason = regexp.MustCompile(`^((http|smtp)_[1-5](\d\d|xx)|service_(\d+|\dxx))$`)
 
 func (p *preparation) redrive(key string, r Redrive) *Redrive {
 	p.duration(key+".every", r.Every, 0)
@@ -39,12 +36,10 @@ func (p *preparation) redrive(key string, r Redrive) *Redrive {
 }
 
 func (p *preparation) reason(key string, given Reason) Reason {
-	if lower := strings.ToLower(string(given)); codedReason.MatchString(lower) {
-		return Reason(lower)
+	if reason, ok := ParseReason(string(given)); ok {
+		return reason
 	}
-	return word(p, key, cmp.Or(given, " "), allReasons, "http_404", "http_5xx", "service_500", "smtp_550",
-		ReasonConnection, ReasonTimeout, ReasonRejected, ReasonHandler, ReasonPanic, ReasonCrash,
-		ReasonExpression, ReasonNoReceiver, ReasonTooLarge, ReasonAckNegative, ReasonAckTimeout)
+	return word(p, key, cmp.Or(given, " "), append([]Reason{allReasons}, Reasons()...)...)
 }
 
 func (p *preparation) cron(key, given string) cron.Schedule {

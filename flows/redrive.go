@@ -2,7 +2,6 @@ package flows
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -28,12 +27,5 @@ func (r *Redrive) Takes(reason Reason, retryable bool, redrives int) bool {
 	if len(r.Reasons) == 0 {
 		return retryable
 	}
-	return slices.ContainsFunc(r.Reasons, func(listed Reason) bool { return listed.covers(reason) })
-}
-
-// covers also lets a class such as http_5xx stand for its codes.
-func (r Reason) covers(reason Reason) bool {
-	class, isClass := strings.CutSuffix(string(r), "xx")
-	return r == allReasons || r == reason ||
-		isClass && len(r) == len(reason) && strings.HasPrefix(string(reason), class)
+	return slices.ContainsFunc(r.Reasons, func(listed Reason) bool { return listed == allReasons || listed.Covers(reason) })
 }

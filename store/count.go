@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"time"
+
+	"github.com/redrive-nats/redrive/store/jsapi"
 )
 
 // Tally is the size and age of a part of a bucket.
@@ -86,14 +88,14 @@ func (s *Store) withoutSuperseded(ctx context.Context, filter string, records in
 	if len(foreign) > singleChecks {
 		// Exact, but slow in a large bucket. The total comes with any page of
 		// subjects, also with one behind the last.
-		response, err := s.kv.call(ctx, "STREAM.INFO.", apiRequest{SubjectsFilter: filter, Offset: 1 << 30})
+		response, err := s.kv.call(ctx, "STREAM.INFO.", jsapi.Request{SubjectsFilter: filter, Offset: 1 << 30})
 		if err != nil {
 			return 0, err
 		}
 		return response.Total, nil
 	}
 	for subject := range foreign {
-		response, err := s.kv.call(ctx, "STREAM.INFO.", apiRequest{SubjectsFilter: subject})
+		response, err := s.kv.call(ctx, "STREAM.INFO.", jsapi.Request{SubjectsFilter: subject})
 		if err != nil {
 			return 0, err
 		}

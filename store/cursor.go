@@ -61,7 +61,7 @@ func (c *cursor) close() {
 	if c.sub != nil {
 		_ = c.sub.Unsubscribe()
 	}
-	_ = nc.PublishRequest(c.stream.api+"CONSUMER.DELETE."+c.stream.name+"."+c.consumer, nc.NewInbox(), nil)
+	_ = nc.PublishRequest(c.stream.api.Prefix+"CONSUMER.DELETE."+c.stream.name+"."+c.consumer, nc.NewInbox(), nil)
 }
 
 // next gives a batch that is valid until the next call, and whether more may follow.
@@ -90,7 +90,7 @@ func (c *cursor) pull(count int) error {
 	nc := c.stream.js.Conn()
 	c.asked = count
 	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"no_wait":true}`, count, c.maxBytes)
-	return nc.PublishRequest(c.stream.api+"CONSUMER.MSG.NEXT."+c.stream.name+"."+c.consumer, c.sub.Subject, request)
+	return nc.PublishRequest(c.stream.api.Prefix+"CONSUMER.MSG.NEXT."+c.stream.name+"."+c.consumer, c.sub.Subject, request)
 }
 
 func (c *cursor) collect(ctx context.Context) (more bool, err error) {

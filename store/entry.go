@@ -66,6 +66,3 @@ func (e *Entry) Body() []byte {
 	}
 	return e.Payload
 }
-
-// PayloadObject names the object that holds the payload, if the entry does not.
-func (e *Entry) PayloadObject() string { return e.stored.objects.payload }

@@ -80,15 +80,8 @@ func (q *Query) matchesSummary(e *Entry) bool {
 	return is(q.Flow, e.Flow) && is(q.Receiver, e.Receiver) &&
 		is(q.CustomStatus, e.CustomStatus) && is(q.Conversation, e.ConversationID) && is(q.OrderKey, e.OrderKey) &&
 		(q.CreatedBy == 0 || e.stored.origin <= q.CreatedBy) &&
-		q.matchesReason(e.Reason) &&
+		(len(q.Reasons) == 0 || slices.ContainsFunc(q.Reasons, func(want flows.Reason) bool { return want.Covers(e.Reason) })) &&
 		(q.Since.IsZero() || !e.StoredAt.Before(q.Since)) && (q.Until.IsZero() || e.StoredAt.Before(q.Until))
-}
-
-func (q *Query) matchesReason(have flows.Reason) bool {
-	return len(q.Reasons) == 0 || slices.ContainsFunc(q.Reasons, func(want flows.Reason) bool {
-		class, isClass := strings.CutSuffix(string(want), "xx")
-		return want == have || isClass && len(want) == len(have) && strings.HasPrefix(string(have), class)
-	})
 }
 
 func (q *Query) matchesError(e *Entry) bool {

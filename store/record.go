@@ -2,12 +2,14 @@ package store
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/redrive-nats/redrive/store/jsapi"
 )
 
 // record is one message of a stream.
@@ -39,36 +41,32 @@ func (s *stream) last(ctx context.Context, subject string) (record, error) {
 	if err != nil {
 		return record{}, err
 	}
-	if !t.direct {
-		return s.atLeader(ctx, apiRequest{LastFor: subject})
+	if t.direct {
+		reply, err := s.api.Exchange(ctx, &nats.Msg{Subject: s.api.Prefix + "DIRECT.GET." + s.name + "." + subject})
+		if err != nil {
+			s.known.Store(&traits{}) // the stream may be gone or changed
+			return record{}, err
+		}
+		// A mirror answers too, and lags and sees no purge. Only a record says who sent it.
+		if reply.Header.Get(jetstream.StreamHeader) == s.name {
+			return directRecord(reply)
+		}
 	}
-	reply, err := s.request(ctx, s.api+"DIRECT.GET."+s.name+"."+subject, nil)
-	if err != nil {
-		// The stream may be gone or changed.
-		s.known.Store(&traits{})
-		return record{}, fmt.Errorf("stream %s: %w", s.name, err)
-	}
-	return s.directRecord(reply)
+	return s.atLeader(ctx, jsapi.Request{Last: subject})
 }
 
-func (s *stream) directRecord(reply *nats.Msg) (record, error) {
-	sequence, err := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64)
-	if err != nil {
-		if reply.Header.Get("Status") == "404" {
-			return record{}, ErrNotFound
-		}
-		return record{}, fmt.Errorf("stream %s: get: %s %s", s.name, reply.Header.Get("Status"), reply.Header.Get("Description"))
-	}
-	at, err := time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer))
-	return newRecord(reply.Header.Get(jetstream.SubjectHeader), sequence, at, reply.Header, reply.Data), err
+func directRecord(reply *nats.Msg) (record, error) {
+	sequence, sequenceErr := strconv.ParseUint(reply.Header.Get(jetstream.SequenceHeader), 10, 64)
+	at, timeErr := time.Parse(time.RFC3339Nano, reply.Header.Get(jetstream.TimeStampHeaer))
+	return newRecord(reply.Header.Get(jetstream.SubjectHeader), sequence, at, reply.Header, reply.Data), errors.Join(sequenceErr, timeErr)
 }
 
 // next reads the first record that matches filter after a sequence.
 func (s *stream) next(ctx context.Context, filter string, after uint64) (record, error) {
-	return s.atLeader(ctx, apiRequest{NextFor: filter, Sequence: after + 1})
+	return s.atLeader(ctx, jsapi.Request{Next: filter, Seq: after + 1})
 }
 
-func (s *stream) atLeader(ctx context.Context, request apiRequest) (record, error) {
+func (s *stream) atLeader(ctx context.Context, request jsapi.Request) (record, error) {
 	response, err := s.call(ctx, "STREAM.MSG.GET.", request)
 	if err != nil {
 		return record{}, err
@@ -78,5 +76,5 @@ func (s *stream) atLeader(ctx context.Context, request apiRequest) (record, erro
 	if len(m.Header) > 0 {
 		header, err = nats.DecodeHeadersMsg(m.Header)
 	}
-	return newRecord(m.Subject, m.Sequence, m.Time, header, m.Data), err
+	return newRecord(m.Subject, m.Seq, m.Time, header, m.Data), err
 }

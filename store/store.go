@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/redrive-nats/redrive/flows"
 )
 
 // Options says which bucket a Store works on.
@@ -15,16 +17,13 @@ type Options struct {
 	Bucket string
 	// Namespace gives the object store its name, <namespace>_payloads. Default "redrive".
 	Namespace string
-	// Replicas is for Streams. Default 1.
-	Replicas int
 }
 
 // Store is one bucket of entries. It is safe for concurrent use. While the
 // bucket does not exist, reads fail with jetstream.ErrStreamNotFound.
 type Store struct {
-	bucket   string
-	replicas int
-	kv       *stream
+	bucket string
+	kv     *stream
 	// prefix and a key make a subject. putPrefix reaches it across a domain.
 	prefix, putPrefix string
 	objects           *Objects
@@ -34,13 +33,13 @@ type Store struct {
 
 // Open does no I/O, and creates nothing.
 func Open(js jetstream.JetStream, o Options) *Store {
-	namespace := cmp.Or(o.Namespace, "redrive")
-	s := &Store{bucket: cmp.Or(o.Bucket, namespace), replicas: max(o.Replicas, 1)}
+	namespace := cmp.Or(o.Namespace, flows.DefaultNamespace)
+	s := &Store{bucket: cmp.Or(o.Bucket, namespace)}
 	s.kv = newStream(js, "KV_"+s.bucket)
 	s.prefix = "$KV." + s.bucket + "."
 	s.putPrefix = s.prefix
-	if s.kv.api != jetstream.DefaultAPIPrefix {
-		s.putPrefix = s.kv.api + s.prefix
+	if s.kv.api.Prefix != jetstream.DefaultAPIPrefix {
+		s.putPrefix = s.kv.api.Prefix + s.prefix
 	}
 	s.objects = newObjects(js, namespace+"_payloads")
 	return s
@@ -63,7 +62,6 @@ func (s *Store) Streams() []jetstream.StreamConfig {
 		Name:              s.kv.name,
 		Description:       "Redrive data store: escalated messages",
 		Subjects:          []string{s.prefix + ">"},
-		Replicas:          s.replicas,
 		MaxMsgsPerSubject: 2,
 		MaxBytes:          -1,
 		MaxMsgSize:        -1,
@@ -78,7 +76,6 @@ func (s *Store) Streams() []jetstream.StreamConfig {
 		Name:        s.objects.stream.name,
 		Description: "Redrive: payloads too large for one message",
 		Subjects:    []string{s.objects.chunks + ">", s.objects.metas + ">"},
-		Replicas:    s.replicas,
 		MaxBytes:    -1,
 		Discard:     jetstream.DiscardNew,
 		AllowRollup: true,

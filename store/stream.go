@@ -7,35 +7,31 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/goccy/go-json"
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/redrive-nats/redrive/store/jsapi"
 )
 
-// stream is the stream under a bucket. It speaks the JetStream API itself where
-// nats.go cannot: to read at the leader, and to learn what a purge removed.
+// stream is the stream under a bucket.
 type stream struct {
-	js      jetstream.JetStream
-	name    string
-	api     string
-	timeout time.Duration
-	known   atomic.Pointer[traits]
+	js    jetstream.JetStream
+	name  string
+	api   jsapi.API
+	known atomic.Pointer[traits]
 }
 
 func newStream(js jetstream.JetStream, name string) *stream {
 	o := js.Options()
-	s := &stream{js: js, name: name, api: jetstream.DefaultAPIPrefix, timeout: o.DefaultTimeout}
-	if o.Domain != "" {
-		s.api = "$JS." + o.Domain + ".API."
-	} else if o.APIPrefix != "" {
-		s.api = strings.TrimSuffix(o.APIPrefix, ".") + "."
+	s := &stream{js: js, name: name, api: jsapi.API{NC: js.Conn(), Prefix: jsapi.Prefix(o.Domain), Timeout: o.DefaultTimeout}}
+	if o.Domain == "" && o.APIPrefix != "" {
+		s.api.Prefix = strings.TrimSuffix(o.APIPrefix, ".") + "."
 	}
 	return s
 }
 
 // traits is what an operator may have chosen for a stream.
 type traits struct {
-	// direct says that a direct get cannot be stale: there is no other replica.
+	// direct says that a direct get from the stream itself cannot be stale: it has one replica.
 	direct   bool
 	maxValue int
 	checked  time.Time
@@ -85,70 +81,25 @@ func (s *stream) subjects(ctx context.Context, filter string) (*jetstream.Stream
 	return handle.Info(ctx, jetstream.WithSubjectFilter(filter))
 }
 
-func (s *stream) request(ctx context.Context, subject string, body []byte) (*nats.Msg, error) {
-	if _, bounded := ctx.Deadline(); !bounded {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, s.timeout)
-		defer cancel()
+func (s *stream) call(ctx context.Context, operation string, request jsapi.Request) (jsapi.Response, error) {
+	response, err := s.api.Ask(ctx, operation+s.name, request)
+	switch code := jsapi.Code(err); {
+	case err == nil:
+		return response, nil
+	case code == jetstream.JSErrCodeMessageNotFound:
+		return response, ErrNotFound
+	case code == jetstream.JSErrCodeStreamNotFound:
+		err = jetstream.ErrStreamNotFound
 	}
-	return s.js.Conn().RequestWithContext(ctx, subject, body)
-}
-
-type apiRequest struct {
-	Sequence uint64 `json:"seq,omitempty"`
-	LastFor  string `json:"last_by_subj,omitempty"`
-	NextFor  string `json:"next_by_subj,omitempty"`
-	Filter   string `json:"filter,omitempty"`
-
-	SubjectsFilter string `json:"subjects_filter,omitempty"`
-	Offset         int    `json:"offset,omitempty"`
-}
-
-type apiResponse struct {
-	Error  *jetstream.APIError `json:"error"`
-	Purged uint64              `json:"purged"`
-	Total  int                 `json:"total"`
-	State  struct {
-		Subjects map[string]int `json:"subjects"`
-	} `json:"state"`
-	Message struct {
-		Subject  string    `json:"subject"`
-		Sequence uint64    `json:"seq"`
-		Header   []byte    `json:"hdrs"`
-		Data     []byte    `json:"data"`
-		Time     time.Time `json:"time"`
-	} `json:"message"`
-}
-
-func (s *stream) call(ctx context.Context, operation string, request apiRequest) (*apiResponse, error) {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := s.request(ctx, s.api+operation+s.name, body)
-	if err != nil {
-		return nil, fmt.Errorf("stream %s: %w", s.name, err)
-	}
-	var response apiResponse
-	switch err := json.Unmarshal(reply.Data, &response); {
-	case err != nil:
-		return nil, fmt.Errorf("stream %s: %w", s.name, err)
-	case response.Error == nil:
-		return &response, nil
-	case response.Error.ErrorCode == jetstream.JSErrCodeMessageNotFound:
-		return nil, ErrNotFound
-	case response.Error.ErrorCode == jetstream.JSErrCodeStreamNotFound:
-		return nil, fmt.Errorf("stream %s: %w", s.name, jetstream.ErrStreamNotFound)
-	}
-	return nil, fmt.Errorf("stream %s: %w", s.name, response.Error)
+	return response, fmt.Errorf("stream %s: %w", s.name, err)
 }
 
 // purge removes a subject's messages up to a sequence, or all of them for zero.
 // Unlike a KV delete it leaves no marker, and a full stream accepts it.
 func (s *stream) purge(ctx context.Context, subject string, upTo uint64) (removed bool, err error) {
-	request := apiRequest{Filter: subject}
+	request := jsapi.Request{Filter: subject}
 	if upTo > 0 {
-		request.Sequence = upTo + 1
+		request.Seq = upTo + 1
 	}
 	response, err := s.call(ctx, "STREAM.PURGE.", request)
 	return err == nil && response.Purged > 0, err

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/redrive-nats/redrive/store/jsapi"
 )
 
 // Create stores a new entry and sets e.Revision, or fails with ErrExists.
@@ -89,33 +90,23 @@ func (s *Store) commit(ctx context.Context, e *Entry, p *packed) (uint64, error)
 		s.removeObjects(ctx, e.Key, p.names.without(e.stored.objects))
 		return 0, err
 	}
-	ack, err := s.kv.js.PublishMsg(ctx, &nats.Msg{Subject: s.putPrefix + e.String(), Header: replacing(e.Revision), Data: p.value})
+	ack, err := s.kv.js.PublishMsg(ctx, &nats.Msg{Subject: s.putPrefix + e.String(), Header: jsapi.Replace(e.Revision), Data: p.value})
 	if err == nil {
 		return ack.Sequence, p.restoreIfLate(ctx, s.objects)
 	}
 	// Without a refusal the value may have landed, so its objects are left to Sweep.
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+	if code := jsapi.Code(err); code != 0 {
 		s.removeObjects(ctx, e.Key, p.names.without(e.stored.objects))
-		if refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence ||
-			refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequenceConstant {
+		if code == jetstream.JSErrCodeStreamWrongLastSequence || code == jetstream.JSErrCodeStreamWrongLastSequenceConstant {
 			return 0, ErrChanged
 		}
 	}
 	return 0, fmt.Errorf("write to bucket %s: %w", s.bucket, err)
 }
 
-// replacing gives the header of a write that replaces a revision, or none for zero.
-func replacing(revision uint64) nats.Header {
-	h := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(revision, 10)}}
-	if revision != 0 {
-		h[jetstream.MsgRollup] = []string{jetstream.MsgRollupSubject}
-	}
-	return h
-}
-
 // room is the size of the largest value that the server and the bucket take.
 func (s *Store) room(ctx context.Context) (int, error) {
-	const header = 100 // the longest that replacing gives
+	const header = 100 // the longest that jsapi.Replace gives
 	t, err := s.kv.traits(ctx)
 	if err != nil {
 		return 0, err

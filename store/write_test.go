@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"reflect"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -178,7 +180,7 @@ func TestAnEntryWithoutItsObjectIsUnreadable(t *testing.T) {
 	f := start(t, small)
 	e := large(1, 'a')
 	f.create(e)
-	check(f.Objects().Remove(f.ctx, e.PayloadObject()))
+	check(f.Objects().Remove(f.ctx, e.stored.objects.payload))
 	if _, err := f.Get(f.ctx, e.Key); !isUnreadable(err) || errors.Is(err, ErrNotFound) {
 		t.Fatal(err)
 	}
@@ -189,7 +191,7 @@ func TestTheBucketsAreOrdinaryOnes(t *testing.T) {
 	e := large(1, 'a')
 	f.create(e)
 	objects := must(f.js.ObjectStore(f.ctx, "redrive_payloads"))
-	if got := must(io.ReadAll(must(objects.Get(f.ctx, e.PayloadObject())))); !bytes.Equal(got, e.Payload) {
+	if got := must(io.ReadAll(must(objects.Get(f.ctx, e.stored.objects.payload)))); !bytes.Equal(got, e.Payload) {
 		t.Errorf("nats.go reads %d other bytes", len(got))
 	}
 	must(f.js.CreateKeyValue(f.ctx, jetstream.KeyValueConfig{Bucket: "model", History: 2}))
@@ -228,4 +230,22 @@ func TestSweepRemovesOnlyWhatNoEntryNeeds(t *testing.T) {
 		}
 		f.wantEmpty()
 	})
+}
+
+func TestAMirrorOfTheBucketGivesNoStaleEntry(t *testing.T) {
+	f := start(t, setup{})
+	e := f.fill(1)[0]
+	must(f.js.CreateKeyValue(f.ctx, jetstream.KeyValueConfig{Bucket: "backup", Mirror: &jetstream.StreamSource{Name: "redrive"}}))
+	ctx, cancel := context.WithTimeout(f.ctx, time.Minute)
+	defer cancel()
+	for answered := ""; answered != "KV_backup"; {
+		reply := must(f.js.Conn().RequestWithContext(ctx, "$JS.API.DIRECT.GET.KV_redrive.$KV.redrive."+e.String(), nil))
+		answered = reply.Header.Get(jetstream.StreamHeader)
+	}
+	check(f.Delete(f.ctx, e))
+	for range 40 { // the server picks who answers at random
+		if _, err := f.Get(f.ctx, e.Key); !errors.Is(err, ErrNotFound) {
+			t.Fatalf("the deleted entry gave %v", err)
+		}
+	}
 }

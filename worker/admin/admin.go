@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/store"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/layout"
@@ -40,7 +41,7 @@ type Admin struct {
 
 // New makes no call.
 func New(nc *nats.Conn, o Options) (*Admin, error) {
-	namespace := cmp.Or(o.Namespace, "redrive")
+	namespace := cmp.Or(o.Namespace, flows.DefaultNamespace)
 	if !store.ValidPart(namespace) {
 		return nil, fmt.Errorf("%q is not a namespace: want letters, digits, _ and -", namespace)
 	}

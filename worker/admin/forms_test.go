@@ -27,7 +27,7 @@ func TestMaskDigits(t *testing.T) {
 		"order 4711 at 10.0.0.1:80":    "order # at #.#.#.#:#",
 		"x" + strings.Repeat("é", 500): "x" + strings.Repeat("é", 149),
 	} {
-		if got := MaskDigits(text); got != want {
+		if got := maskDigits(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

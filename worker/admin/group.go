@@ -65,7 +65,7 @@ func (a *Admin) Group(ctx context.Context, sel Selection) ([]Group, error) {
 type groups map[Cause]*Group
 
 func (g groups) add(e *store.Entry) {
-	cause := Cause{e.Flow, e.Receiver, e.Reason, e.CustomStatus, MaskDigits(e.Error)}
+	cause := Cause{e.Flow, e.Receiver, e.Reason, e.CustomStatus, maskDigits(e.Error)}
 	if len(g) >= maxGroups && g[cause] == nil {
 		cause.Error = Other
 	}
@@ -87,8 +87,8 @@ func (g groups) add(e *store.Entry) {
 	}
 }
 
-// MaskDigits gives the form of an error that is in its Cause.
-func MaskDigits(text string) string {
+// maskDigits gives the form of an error that is in its Cause.
+func maskDigits(text string) string {
 	var room [maxErrorBytes]byte
 	masked, inNumber := room[:0], false
 	for i := 0; i < len(text) && len(masked) < maxErrorBytes; i++ {

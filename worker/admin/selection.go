@@ -3,7 +3,6 @@ package admin
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,28 +75,18 @@ func setOnce(field *string, value string) error {
 	return nil
 }
 
-var (
-	codedReason  = regexp.MustCompile(`^((http|smtp)_\d(\d\d|xx)|service_(\d+|\dxx))$`)
-	plainReasons = []flows.Reason{
-		flows.ReasonConnection, flows.ReasonTimeout, flows.ReasonRejected, flows.ReasonHandler, flows.ReasonPanic,
-		flows.ReasonCrash, flows.ReasonExpression, flows.ReasonNoReceiver, flows.ReasonTooLarge,
-		flows.ReasonAckNegative, flows.ReasonAckTimeout,
-	}
-)
-
-// Reasons lists the reasons that carry no code, and examples of those that do.
-func Reasons() []string {
-	names := []string{"http_503", "http_5xx", "service_500", "smtp_550"}
-	for _, r := range plainReasons {
+// Reasons is flows.Reasons as text.
+func Reasons() (names []string) {
+	for _, r := range flows.Reasons() {
 		names = append(names, string(r))
 	}
 	return names
 }
 
 func (s *Selection) addReasons(list string) error {
-	for name := range strings.SplitSeq(strings.ToLower(list), ",") {
-		reason := flows.Reason(strings.TrimSpace(name))
-		if !slices.Contains(plainReasons, reason) && !codedReason.MatchString(string(reason)) {
+	for name := range strings.SplitSeq(list, ",") {
+		reason, ok := flows.ParseReason(name)
+		if !ok {
 			return fmt.Errorf("%.100q is not a reason; write one such as %s", reason, strings.Join(Reasons(), ", "))
 		}
 		s.Reasons = append(s.Reasons, reason)

@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// MaxBody bounds an acknowledgment.
-	MaxBody = 64 << 10
+	// maxBody bounds an acknowledgment.
+	maxBody = 64 << 10
 	// maxDetail bounds the part of its detail that is kept.
 	maxDetail = 4 << 10
 )
 
-var errTooLarge = fmt.Errorf("an acknowledgment is limited to %d KiB", MaxBody>>10)
+var errTooLarge = fmt.Errorf("an acknowledgment is limited to %d KiB", maxBody>>10)
 
 // Body is an acknowledgment.
 type Body struct {
@@ -32,7 +32,7 @@ type Body struct {
 
 func parseBody(data []byte) (Body, error) {
 	var b Body
-	if len(data) > MaxBody {
+	if len(data) > maxBody {
 		return b, errTooLarge
 	}
 	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &b); err != nil {

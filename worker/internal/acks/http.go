@@ -29,12 +29,12 @@ func (k *Desk) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(http.StatusNotFound, unknownToken, err)
 		return
 	}
-	data, err := io.ReadAll(io.LimitReader(r.Body, MaxBody+1))
+	data, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
 	if err == nil {
 		_, err = parseBody(data)
 	}
 	switch {
-	case len(data) > MaxBody:
+	case len(data) > maxBody:
 		refuse(http.StatusRequestEntityTooLarge, malformed, errTooLarge)
 	case err != nil:
 		refuse(http.StatusBadRequest, malformed, err)

@@ -51,7 +51,7 @@ func TestAcknowledgmentBodies(t *testing.T) {
 	}
 	for body, cause := range map[string]string{
 		``: "is JSON", `positive`: "is JSON", `{}`: "unknown status", `{"status":"ok"}`: `unknown status "ok"`,
-		`{"status":"positive","detail":"` + strings.Repeat("x", MaxBody) + `"}`: "64 KiB",
+		`{"status":"positive","detail":"` + strings.Repeat("x", maxBody) + `"}`: "64 KiB",
 	} {
 		if _, err := parseBody([]byte(body)); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%.40q gave %v, want %q", body, err, cause)

@@ -1,44 +1,60 @@
 package broker
 
 import (
-	"context"
 	"errors"
-	"math/rand/v2"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/redrive-nats/redrive/store/jsapi"
 )
 
-func classify(e *jetstream.APIError) error {
-	switch e.ErrorCode {
+var (
+	// ErrNotFound means that the stream has no such message.
+	ErrNotFound = errors.New("no such message")
+	// ErrUnreadable means that a stored message is in no format that this version knows.
+	ErrUnreadable = errors.New("not in a format that this version knows")
+	// ErrConflict means that a guarded write lost to another.
+	ErrConflict = errors.New("changed by another writer")
+)
+
+// Error codes of the server that nats.go does not name.
+const (
+	codeUnavailable      jetstream.ErrorCode = 10008
+	codeSequenceNotFound jetstream.ErrorCode = 10043
+	codeDeleteFailed     jetstream.ErrorCode = 10057
+	codeStoreFailed      jetstream.ErrorCode = 10077
+	codeIDInFlight       jetstream.ErrorCode = 10158
+	codeWriteInFlight    jetstream.ErrorCode = 10164
+)
+
+// classify turns the refusals that are answers into this package's errors.
+func classify(err error) error {
+	switch jsapi.Code(err) {
 	case jetstream.JSErrCodeMessageNotFound, codeSequenceNotFound:
 		return ErrNotFound
 	case jetstream.JSErrCodeStreamWrongLastSequence:
 		return ErrConflict
 	case codeDeleteFailed:
 		// The server has one code for "not there" and for real failures.
-		if strings.Contains(e.Description, "no message found") || strings.Contains(e.Description, "EOF") {
+		if strings.Contains(err.Error(), "no message found") || strings.Contains(err.Error(), "EOF") {
 			return ErrNotFound
 		}
 	}
-	return e
+	return err
 }
 
 // IsSubjectFull reports whether a publish was refused because its subject
 // already has all the messages that the stream allows.
 func IsSubjectFull(err error) bool {
-	return hasCode(err, codeStoreFailed) && strings.Contains(err.Error(), "per subject")
+	return jsapi.Code(err) == codeStoreFailed && strings.Contains(err.Error(), "per subject")
 }
 
 // inFlight reports whether a cluster refused a write because another to its
 // subject, or with its id, is still being applied. That decides nothing yet.
-func inFlight(err error) bool { return hasCode(err, codeWriteInFlight) || hasCode(err, codeIDInFlight) }
-
-func hasCode(err error, code jetstream.ErrorCode) bool {
-	var e *jetstream.APIError
-	return errors.As(err, &e) && e.ErrorCode == code
+func inFlight(err error) bool {
+	return jsapi.Code(err) == codeWriteInFlight || jsapi.Code(err) == codeIDInFlight
 }
 
 // IsRefusal reports whether the server, or its size limit, said no. Any other
@@ -49,28 +65,4 @@ func IsRefusal(err error) bool {
 		return e.ErrorCode != codeUnavailable && !inFlight(err)
 	}
 	return errors.Is(err, nats.ErrMaxPayload)
-}
-
-// Backoff spaces the tries of something that fails. Its zero value is ready.
-type Backoff struct {
-	last time.Duration
-}
-
-// Wait pauses, for up to half a second, and reports false if ctx ended first. The
-// jitter keeps replicas from trying in step.
-func (b *Backoff) Wait(ctx context.Context) bool {
-	b.last = min(max(2*b.last, 20*time.Millisecond), 500*time.Millisecond)
-	return Sleep(ctx, b.last/2+rand.N(b.last/2))
-}
-
-// Sleep pauses and reports false if ctx ended first.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	t := time.NewTimer(d)
-	defer t.Stop()
-	select {
-	case <-t.C:
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

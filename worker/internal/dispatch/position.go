@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/redrive-nats/redrive/store/jsapi"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/pull"
 	"github.com/redrive-nats/redrive/worker/internal/queue"
@@ -103,7 +104,7 @@ func (p *position) commit(ctx context.Context, batch *queue.Batch) error {
 	if err != nil {
 		return err
 	}
-	revision, err := batch.Commit(ctx, &nats.Msg{Subject: p.subject, Header: broker.Replace(p.revision), Data: data})
+	revision, err := batch.Commit(ctx, &nats.Msg{Subject: p.subject, Header: jsapi.Replace(p.revision), Data: data})
 	if err != nil {
 		return err
 	}

@@ -8,15 +8,8 @@ import (
 
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/store"
-	"github.com/redrive-nats/redrive/worker/internal/broker"
-	"github.com/redrive-nats/redrive/worker/internal/events"
-	"github.com/redrive-nats/redrive/worker/internal/queue"
 	"github.com/redrive-nats/redrive/worker/internal/receivers"
 )
-
-// notificationRetry is the policy for notifications. A flow's own may allow one
-// attempt only, and a mail server's hiccup should not need a person.
-var notificationRetry = flows.DefaultRetry()
 
 // advance takes a task as far as it can go now. It first finishes what an earlier
 // holder decided, and makes an attempt only if nothing was.
@@ -70,11 +63,7 @@ func (s *Station) resume(t *task) (next, bool) {
 
 // conclude acts on the verdict of an attempt.
 func (s *Station) conclude(t *task, r receivers.Result) next {
-	policy := &s.Flow.Retry
-	if t.msg.Notification != nil {
-		policy = &notificationRetry
-	}
-	verdict := policy.Verdict(r.Outcome, t.attempt, r.RetryAfter, rand.Float64())
+	verdict := t.request.Policy(&s.Flow.Retry).Verdict(r.Outcome, t.attempt, r.RetryAfter, rand.Float64())
 	switch {
 	case verdict.Action == flows.Complete:
 		return s.complete(t, r.Record)
@@ -114,31 +103,4 @@ func (s *Station) complete(t *task, record *store.Attempt) next {
 	}
 	s.Meter.Completed(t.msg.Published)
 	return next{kind: completed}
-}
-
-func (t *task) event(kind flows.EventType, record *store.Attempt) *events.Event {
-	e := &events.Event{
-		Type: kind, Flow: t.key.Flow, Receiver: t.key.Receiver, ID: t.key.ID,
-		Subject: t.msg.Subject, Attempts: t.attempt, ConversationID: t.request.ConversationID,
-	}
-	if record != nil {
-		trimmed := record.Trimmed()
-		e.Attempt = &trimmed
-	}
-	if t.entry != nil {
-		e.Bucket, e.Key = t.bucket, t.key.String()
-	}
-	return e
-}
-
-// publish stores an event, unless the server refuses it. Then the message goes
-// on without: only settling messages can free a full disk.
-func (s *Station) publish(e *events.Event, m *queue.Message) {
-	if err := s.persistEvent(e, m); broker.IsRefusal(err) {
-		s.log.Error().Err(err).Str("id", e.ID).Msg("the server refused a " + string(e.Type) + " event")
-	}
-}
-
-func (s *Station) persistEvent(e *events.Event, m *queue.Message) error {
-	return s.persist("publish an event", func(ctx context.Context) error { return s.Events.Publish(ctx, e, m) })
 }

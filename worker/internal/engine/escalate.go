@@ -134,41 +134,6 @@ func (s *Station) history() events.Log {
 	return events.Log{Client: s.State.Client, Names: s.State.Names}
 }
 
-// announce publishes the escalation of a message whose entry exists.
-func (s *Station) announce(t *task, e *store.Entry) next {
-	if err := s.persistEvent(events.Of(flows.Escalated, s.Flow.Store.Bucket, e), &t.msg); err != nil {
-		s.log.Error().Err(err).Str("key", t.key.String()).Msg("cannot publish an escalation; the message stays in its stream")
-		return next{kind: parked, after: lookAgain(e.StoredAt)}
-	}
-	return s.endWait(t, e)
-}
-
-// announced reports whether a message's escalation event exists.
-func (s *Station) announced(t *task) (bool, error) {
-	names := s.State.Names
-	err := s.persist("read the escalations", func(ctx context.Context) error {
-		_, err := s.State.Client.Last(ctx, names.EventStream(flows.Escalated), names.Event(flows.Escalated, t.key))
-		return err
-	})
-	if errors.Is(err, broker.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-func (s *Station) announceRedrive(t *task, e *store.Entry, failed *store.Attempt) next {
-	s.log.Warn().Str("key", t.key.String()).Int("attempt", e.Attempts).Str("error", e.Error).Msg("redrive failed")
-	event, record := events.Of(flows.Retried, t.bucket, e), failed.Trimmed()
-	event.Attempt = &record
-	// Whoever hears of the failure may ask for the next redrive at once.
-	n := s.endWait(t, e)
-	if n.kind == escalated {
-		t.lease.release()
-		s.publish(event, &t.msg)
-	}
-	return n
-}
-
 func (s *Station) getEntry(bucket string, k store.Key) (e *store.Entry, err error) {
 	err = s.persist("read the data store", func(ctx context.Context) error {
 		e, err = s.Store(bucket).Get(ctx, k)

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/redrive-nats/redrive/store"
@@ -57,13 +56,9 @@ func page[T any](ctx context.Context, s *state.State, filter string, after uint6
 
 // revive gives a lane a new ticket.
 func (s *Shared) revive(ctx context.Context, stations map[string]*Station, c *state.Record[cursor]) {
-	parts := strings.Split(c.Key(), ".")
-	if len(parts) != 5 {
-		return
-	}
-	kind, flow, receiver, lane := parts[1], parts[2], parts[3], parts[4]
+	kind, flow, receiver, lane, ok := queue.ParseCursorKey(c.Key())
 	station := stations[state.Pair(flow, receiver)]
-	if station == nil {
+	if !ok || station == nil {
 		return
 	}
 	if m := station.gate.current.Load(); m.paused || m.inOutage() {

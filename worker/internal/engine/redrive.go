@@ -15,13 +15,8 @@ import (
 	"github.com/redrive-nats/redrive/worker/internal/state"
 )
 
-const (
-	// claimWait is the pause before a redrive asks again for a claimed entry.
-	claimWait = 500 * time.Millisecond
-	// announceWithin is the age after which a missing escalation is taken to have
-	// been purged, and is not published again.
-	announceWithin = time.Hour
-)
+// claimWait is the pause before a redrive asks again for a claimed entry.
+const claimWait = 500 * time.Millisecond
 
 // redrive drives a ticket for an entry.
 func (s *Station) redrive(d *pull.Delivery) {
@@ -79,18 +74,6 @@ func (s *Station) redriveEntry(t *task, ticket queue.Redrive) next {
 		return next{kind: parked, after: lookAgain(e.StoredAt)}
 	}
 	return s.advance(t)
-}
-
-// ensureAnnounced publishes the escalation of a young entry if its writer has not,
-// because it crashed or was refused. Once a redrive has deleted the entry, no one would.
-func (s *Station) ensureAnnounced(t *task) error {
-	if t.entry.Redrives > 0 || time.Since(t.entry.StoredAt) > announceWithin {
-		return nil
-	}
-	if announced, err := s.announced(t); announced || err != nil {
-		return err
-	}
-	return s.persistEvent(events.Of(flows.Escalated, t.bucket, t.entry), &t.msg)
 }
 
 // dropWait removes the wait, if any, of a redrive whose entry was discarded.

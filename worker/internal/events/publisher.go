@@ -13,6 +13,7 @@ import (
 
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/store"
+	"github.com/redrive-nats/redrive/store/jsapi"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/layout"
 	"github.com/redrive-nats/redrive/worker/internal/queue"
@@ -56,7 +57,7 @@ func (p *Publisher) Publish(ctx context.Context, e *Event, m *queue.Message) err
 	}
 	msg := &nats.Msg{Subject: p.names.Event(e.Type, e.About()), Data: data}
 	if e.Type == flows.Escalated {
-		msg.Header = broker.Expect(0)
+		msg.Header = jsapi.Replace(0)
 	} else {
 		msg.Header = nats.Header{jetstream.MsgIDHeader: {e.identity()}}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/redrive-nats/redrive/flows"
+	"github.com/redrive-nats/redrive/store/jsapi"
 )
 
 // Error codes of the server that nats.go does not name.
@@ -62,7 +63,7 @@ func (p *Provisioner) create(ctx context.Context, c jetstream.StreamConfig) (jet
 		c.Replicas = 3
 	}
 	s, err := p.JS.CreateStream(ctx, c)
-	if p.Replicas == 0 && c.Replicas > 1 && code(err) == codeNotClustered {
+	if p.Replicas == 0 && c.Replicas > 1 && jsapi.Code(err) == codeNotClustered {
 		p.single.Store(true)
 		return p.create(ctx, c)
 	}
@@ -100,7 +101,7 @@ func (p *Provisioner) Align(ctx context.Context, s jetstream.Stream, c jetstream
 }
 
 func (p *Provisioner) explain(ctx context.Context, c jetstream.StreamConfig, err error) error {
-	switch code(err) {
+	switch jsapi.Code(err) {
 	case codeNotClustered:
 		return Unfitf("%d copies of each stream need a cluster, and this server is in none: set the stream replicas to 1", p.Replicas)
 	case codeSubjectsOverlap:
@@ -137,12 +138,4 @@ func overlap(ours, theirs []string) (string, string) {
 		}
 	}
 	return "", ""
-}
-
-func code(err error) jetstream.ErrorCode {
-	var e *jetstream.APIError
-	if errors.As(err, &e) {
-		return e.ErrorCode
-	}
-	return 0
 }

@@ -27,7 +27,7 @@ func (n Names) Shared() []jetstream.StreamConfig {
 	return []jetstream.StreamConfig{
 		{
 			Name: n.StateStream(), Description: "Redrive's working state", Subjects: []string{n.Record(">")},
-			// No per-subject limit; see broker.Replace.
+			// No per-subject limit; see jsapi.Replace.
 			AllowRollup: true, Discard: jetstream.DiscardNew, AllowMsgTTL: true,
 		},
 		n.TicketQueue(),

@@ -110,6 +110,15 @@ func (q *Queue) CursorKey(receiver, lane string) string {
 	return "lane." + q.Kind + "." + q.Flow + "." + receiver + "." + lane
 }
 
+// ParseCursorKey takes a CursorKey apart.
+func ParseCursorKey(key string) (kind, flow, receiver, lane string, ok bool) {
+	parts := strings.Split(key, ".")
+	if len(parts) != 5 {
+		return "", "", "", "", false
+	}
+	return parts[1], parts[2], parts[3], parts[4], true
+}
+
 // Progress says how many messages of a lane's first segment are finished.
 type Progress struct {
 	// Segment is the segment's Name.

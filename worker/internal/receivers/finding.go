@@ -44,11 +44,7 @@ func (s *spec) success(r *Request, promised bool) finding {
 
 // refusal is an answer with an HTTP or service error code.
 func (s *spec) refusal(r *Request, prefix string, code int, err error) finding {
-	retry := &s.retry
-	if r.isNotification() {
-		retry = &s.notificationRetry
-	}
-	if retry.Retries(code) {
+	if r.Policy(&s.retry).Retries(code) {
 		return transient(codedReason(prefix, code), err)
 	}
 	return permanent(codedReason(prefix, code), err)

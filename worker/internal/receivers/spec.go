@@ -12,13 +12,13 @@ import (
 // spec is what every kind of receiver knows: its configuration within one flow.
 type spec struct {
 	*flows.Receiver
-	retry, notificationRetry flows.Retry
-	secrets                  redact.Secrets
+	retry   flows.Retry
+	secrets redact.Secrets
 }
 
 func newSpec(flow *flows.Flow, r *flows.Receiver, secrets []string) spec {
 	return spec{
-		Receiver: r, retry: flow.Retry, notificationRetry: flows.DefaultRetry(),
+		Receiver: r, retry: flow.Retry,
 		secrets: redact.Secrets{}.With(secrets...),
 	}
 }
@@ -45,6 +45,17 @@ func (s *spec) content(r *Request) (content, error) {
 }
 
 func (r *Request) isNotification() bool { return len(r.Notification) > 0 }
+
+var notificationRetry = flows.DefaultRetry()
+
+// Policy is the flow's, except for a notification. A flow may allow one attempt
+// only, and a mail server's hiccup should not need a person.
+func (r *Request) Policy(flow *flows.Retry) *flows.Retry {
+	if r.isNotification() {
+		return &notificationRetry
+	}
+	return flow
+}
 
 // own returns the id and attempt number of what is being sent. A notification
 // has its own, or a receiver would take it for a repeat of its message.

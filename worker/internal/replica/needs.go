@@ -2,7 +2,6 @@ package replica
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 
 	"github.com/redrive-nats/redrive/flows"
 	"github.com/redrive-nats/redrive/store"
-	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/layout"
 )
 
@@ -37,42 +35,6 @@ type Stream struct {
 type Consumer struct {
 	Stream string `json:"stream"`
 	Name   string `json:"name"`
-}
-
-func (s *Settings) buckets() (all []string) {
-	for _, f := range s.Config.Flows {
-		all = append(all, f.Store.Bucket)
-	}
-	return set(all)
-}
-
-// streams lists the streams that a replica creates whatever else the server has,
-// the state stream first.
-func (s *Settings) streams(n layout.Names, js jetstream.JetStream) []jetstream.StreamConfig {
-	all := n.Shared()
-	for _, bucket := range s.buckets() {
-		for _, c := range store.Open(js, store.Options{Bucket: bucket, Namespace: s.Namespace}).Streams() {
-			if !slices.ContainsFunc(all, func(other jetstream.StreamConfig) bool { return other.Name == c.Name }) {
-				all = append(all, c)
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Config.Flows)) {
-		f := s.Config.Flows[name]
-		if f.Stream == "" {
-			all = append(all, n.Flow(f))
-		}
-		if dispatched(f) {
-			all = append(all, n.Queue(name).Config())
-		}
-		if len(f.Notify) > 0 {
-			all = append(all, n.NotifyQueue(name).Config())
-		}
-	}
-	if s.awaitsAcks() {
-		all = append(all, n.Acks())
-	}
-	return all
 }
 
 // Needs lists the resources and permissions. It takes the correlate subjects for
@@ -124,47 +86,4 @@ func (s *Settings) consumers(n layout.Names, f *flows.Flow) []layout.Consumer {
 		all = append(all, n.NotifyQueue(f.Name).NoticeConsumer())
 	}
 	return all
-}
-
-func (s *Settings) permissions(n layout.Names, streams []Stream, inbox string) (publish, subscribe []string) {
-	api := broker.APIPrefix(s.Domain)
-	// Replicas answer each other's roll call on the caller's inbox.
-	publish = []string{s.Namespace + ".>", inbox, api + "INFO", api + "STREAM.NAMES", api + "STREAM.LIST"}
-	// A worker also drains and counts what an earlier flow file left behind.
-	streams = append(slices.Clip(streams), Stream{Name: n.AckStream()})
-	for name := range s.Config.Flows {
-		streams = append(streams, Stream{Name: n.FlowStream(name)}, Stream{Name: n.Queue(name).Stream}, Stream{Name: n.NotifyQueue(name).Stream})
-	}
-	for _, stream := range streams {
-		operations := []string{"STREAM.INFO.%", "STREAM.MSG.GET.%", "CONSUMER.NAMES.%", "CONSUMER.INFO.%.*", "CONSUMER.CREATE.%.>", "CONSUMER.MSG.NEXT.%.*"}
-		if !stream.Existing {
-			operations = append(operations, "STREAM.CREATE.%", "STREAM.UPDATE.%", "STREAM.MSG.DELETE.%", "STREAM.PURGE.%",
-				"DIRECT.GET.%", "DIRECT.GET.%.>", "CONSUMER.DELETE.%.*")
-		}
-		for _, operation := range operations {
-			publish = append(publish, api+strings.Replace(operation, "%", stream.Name, 1))
-		}
-		// The server has two forms of ack and flow control subject.
-		for _, kind := range []string{"$JS.ACK.", "$JS.FC."} {
-			publish = append(publish, kind+stream.Name+".>", kind+"*.*."+stream.Name+".>")
-		}
-	}
-	for _, bucket := range s.buckets() {
-		if publish = append(publish, "$KV."+bucket+".>"); s.Domain != "" {
-			publish = append(publish, api+"$KV."+bucket+".>")
-		}
-	}
-	// A server inside the domain strips it from a subject before it checks permissions.
-	for _, subject := range publish {
-		if operation, ok := strings.CutPrefix(subject, api); ok && !strings.HasPrefix(operation, "$KV.") {
-			publish = append(publish, broker.APIPrefix("")+operation)
-		}
-	}
-	publish = append(publish, "$O."+s.Namespace+"_payloads.>")
-	for _, r := range s.Config.Receivers {
-		if r.NATS != nil {
-			publish = append(publish, cmp.Or(r.NATS.Request, r.NATS.Publish).Pattern())
-		}
-	}
-	return set(publish), set([]string{inbox, n.Peers("*")})
 }

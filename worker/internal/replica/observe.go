@@ -7,7 +7,6 @@ import (
 
 	"github.com/redrive-nats/redrive/worker/admin"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
-	"github.com/redrive-nats/redrive/worker/internal/metrics"
 )
 
 // reportEvery is how much of the monitor's counts a crash can lose.
@@ -27,7 +26,7 @@ func (r *Replica) observe() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.metrics.Register(r.Registry), r.Registry.Register(metrics.NewGauges(a)))
+	return errors.Join(r.metrics.Register(r.Registry), r.Registry.Register(newGauges(a)))
 }
 
 // writeActivity makes the last report, once all jobs and attempts have ended.

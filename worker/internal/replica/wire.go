@@ -2,7 +2,6 @@ package replica
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,34 +31,6 @@ type flow struct {
 	// readsQueue means that its stations have the queue as a source.
 	readsQueue bool
 }
-
-// dispatched reports whether a flow's messages are copied to its queue. Otherwise
-// its one receiver reads its own stream directly.
-func dispatched(f *flows.Flow) bool {
-	return f.Stream != "" || len(f.To) > 1 || f.Pick != nil || f.Order != nil
-}
-
-func (s *Settings) catalogEntry(f *flows.Flow, ownStream string) state.Flow {
-	c := state.Flow{
-		Name: f.Name, Stream: f.Stream, To: f.To, Buckets: []string{f.Store.Bucket},
-		Dispatched: dispatched(f),
-	}
-	if c.Stream == "" {
-		c.Stream = ownStream
-	}
-	for _, rule := range f.Notify {
-		c.Notified, c.Notifies = append(c.Notified, rule.To), append(c.Notifies, rule.Events...)
-	}
-	c.Notified, c.Notifies = set(c.Notified), set(c.Notifies)
-	c.Receivers = set(slices.Concat(c.To, c.Notified))
-	if f.Pick != nil {
-		c.Receivers = append(c.Receivers, store.NoReceiver)
-	}
-	c.Description, _ = json.Marshal(f.Describe(s.Config)) // plain data cannot fail
-	return c
-}
-
-func set[T ~string](all []T) []T { return slices.Compact(slices.Sorted(slices.Values(all))) }
 
 func (r *Replica) wire() (err error) {
 	for _, name := range slices.Sorted(maps.Keys(r.Config.Flows)) {
@@ -186,20 +157,4 @@ func (r *Replica) wireNotifications(f *flow) {
 func (r *Replica) lead(job string, d *dispatch.Dispatcher) {
 	r.troubles = append(r.troubles, d.Trouble)
 	r.add(d.Source, func(ctx context.Context) { r.peers.Lead(ctx, job, d.Lead) })
-}
-
-// used lists the receivers to which some flow sends messages.
-func (s *Settings) used() (all []*flows.Receiver) {
-	var names []string
-	for _, f := range s.Config.Flows {
-		names = append(names, f.To...)
-	}
-	for _, name := range set(names) {
-		all = append(all, s.Config.Receivers[name])
-	}
-	return all
-}
-
-func (s *Settings) awaitsAcks() bool {
-	return slices.ContainsFunc(s.used(), func(r *flows.Receiver) bool { return r.Ack == flows.AckApplication })
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/redrive-nats/redrive/store/jsapi"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/layout"
 )
@@ -84,7 +85,7 @@ func (r *Record[T]) SaveFor(ctx context.Context, ttl time.Duration) error {
 	if err != nil {
 		return err
 	}
-	m := &nats.Msg{Subject: r.state.Names.Record(r.key), Header: broker.Replace(r.Revision), Data: data}
+	m := &nats.Msg{Subject: r.state.Names.Record(r.key), Header: jsapi.Replace(r.Revision), Data: data}
 	if ttl > 0 {
 		m.Header[jetstream.MsgTTLHeader] = []string{ttl.String()}
 	}

@@ -1,4 +1,4 @@
-package metrics
+package replica
 
 import (
 	"context"
@@ -45,17 +45,17 @@ func oldestAge(r *row) float64 {
 	return max(time.Since(r.Oldest), 0).Seconds()
 }
 
-// Gauges shows the state in NATS, which it reads only for a scrape. Every
+// gauges shows the state in NATS, which it reads only for a scrape. Every
 // replica shows the same values.
-type Gauges struct {
+type gauges struct {
 	lookout  *admin.Lookout
 	each     []gauge
 	readable *prometheus.Desc
 }
 
-// NewGauges makes no call.
-func NewGauges(a *admin.Admin) *Gauges {
-	return &Gauges{
+// newGauges makes no call.
+func newGauges(a *admin.Admin) *gauges {
+	return &gauges{
 		lookout:  a.Lookout(),
 		readable: prometheus.NewDesc("redrive_status_readable", "1 if this scrape could read the state in NATS. If 0, the other gauges are absent.", nil, nil),
 		each: []gauge{
@@ -75,7 +75,7 @@ func NewGauges(a *admin.Admin) *Gauges {
 }
 
 // Describe implements prometheus.Collector.
-func (g *Gauges) Describe(out chan<- *prometheus.Desc) {
+func (g *gauges) Describe(out chan<- *prometheus.Desc) {
 	out <- g.readable
 	for _, x := range g.each {
 		out <- x.desc
@@ -83,7 +83,7 @@ func (g *Gauges) Describe(out chan<- *prometheus.Desc) {
 }
 
 // Collect implements prometheus.Collector.
-func (g *Gauges) Collect(out chan<- prometheus.Metric) {
+func (g *gauges) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
 	defer cancel()
 	status, err := g.lookout.Status(ctx)
