@@ -56,8 +56,9 @@ func TestLedgerNoticesABrokenRun(t *testing.T) {
 }
 
 func TestDocKeepsTheRowsThatWereNotRun(t *testing.T) {
+	const before, after = "before\n<!-- results -->\n", "<!-- /results -->\nafter\n"
 	path := filepath.Join(t.TempDir(), "doc.md")
-	if err := os.WriteFile(path, []byte("before\n"+openMarker+"\n"+closeMarker+"\nafter\n"), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(before+after), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	line := func(r row, rate float64) string {
@@ -65,12 +66,12 @@ func TestDocKeepsTheRowsThatWereNotRun(t *testing.T) {
 	}
 	a, b := rows[0], rows[1]
 	for _, fresh := range []map[string]string{{a.name: line(a, 1), b.name: line(b, 2)}, {a.name: line(a, 43_210)}} {
-		if err := updateDoc(path, fresh); err != nil {
+		if err := resultSheet().update(path, fresh); err != nil {
 			t.Fatal(err)
 		}
 	}
 	got, _ := os.ReadFile(path)
-	want := "before\n" + openMarker + "\n" + table(map[string]string{a.name: line(a, 43_210), b.name: line(b, 2)}) + closeMarker + "\nafter\n"
+	want := before + resultSheet().table(map[string]string{a.name: line(a, 43_210), b.name: line(b, 2)}) + after
 	if string(got) != want || !strings.Contains(want, "| 43,200/s |") || !strings.Contains(want, "| met |") || !strings.Contains(want, "missed") {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}

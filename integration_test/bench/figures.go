@@ -35,6 +35,14 @@ var (
 	groupRate    = metric{"grouped", "/s"}
 	groupTime    = metric{"grouped in", " ms"}
 	groupMemory  = metric{"group memory", " MB"}
+
+	cliList    = metric{"cli list", "/s"}
+	cliSearch  = metric{"cli search", "/s"}
+	apiList    = metric{"api list", "/s"}
+	cliRetry   = metric{"cli retry", "/s"}
+	apiRetry   = metric{"api retry", "/s"}
+	cliDiscard = metric{"cli discard", "/s"}
+	apiDiscard = metric{"api discard", "/s"}
 )
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }

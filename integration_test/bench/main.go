@@ -20,6 +20,7 @@ import (
 
 type options struct {
 	run           *regexp.Regexp
+	grid          bool
 	rounds        int
 	scale         float64
 	profiles, doc string
@@ -32,6 +33,7 @@ func main() {
 	}
 	o := options{run: regexp.MustCompile("")}
 	flag.TextVar(o.run, "run", regexp.MustCompile("."), "measure only the rows whose name matches this `regexp`")
+	flag.BoolVar(&o.grid, "grid", false, "cross every feature with every size and load, instead of the rows with baselines")
 	flag.IntVar(&o.rounds, "rounds", 3, "how often to repeat the short runs")
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the numbers of messages by this, up to 10")
 	flag.StringVar(&o.profiles, "profile", "", "write CPU profiles of the server and the worker to this `folder`")
@@ -46,8 +48,12 @@ func main() {
 }
 
 func benchmark(ctx context.Context, o options) error {
-	chosen := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !o.run.MatchString(r.name) })
-	if err := o.check(chosen); err != nil {
+	sheets := []sheet{resultSheet()}
+	if o.grid {
+		sheets = grid
+	}
+	sheets = slices.DeleteFunc(sheets, func(s sheet) bool { return len(s.chosen(o.run)) == 0 })
+	if err := o.check(sheets); err != nil {
 		return err
 	}
 	b, err := newBench(ctx, o)
@@ -55,41 +61,47 @@ func benchmark(ctx context.Context, o options) error {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	found, failure := b.measure(ctx, trialsOf(chosen))
+	found, failure := b.measure(ctx, o.trialsOf(sheets))
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
-	lines := map[string]string{}
-	for _, r := range chosen {
-		lines[r.name] = r.line(found, o.scale)
-	}
-	fmt.Print(table(lines))
-	if o.doc != "" {
-		failure = errors.Join(failure, updateDoc(o.doc, lines))
+	for _, s := range sheets {
+		texts := map[string]string{}
+		for _, l := range s.chosen(o.run) {
+			texts[l.name] = l.text(found, o.scale)
+		}
+		fmt.Println(s.table(texts))
+		if o.doc != "" {
+			failure = errors.Join(failure, s.update(o.doc, texts))
+		}
 	}
 	return failure
 }
 
-func (o options) check(chosen []row) (err error) {
+func (o options) check(sheets []sheet) (err error) {
 	switch {
 	case flag.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q: choose rows with -run", flag.Arg(0))
-	case len(chosen) == 0:
+	case len(sheets) == 0:
 		return fmt.Errorf("no row matches -run %s", o.run)
 	case o.rounds < 1 || !(o.scale > 0 && o.scale <= 10):
 		return errors.New("-rounds must be at least 1, and -scale above 0 and at most 10")
 	case o.doc != "":
-		_, _, _, err = readDoc(o.doc)
+		for _, s := range sheets {
+			err = errors.Join(err, s.update(o.doc, nil))
+		}
 	}
 	return err
 }
 
-// trialsOf lists what the rows need, each once, with rivals next to each other.
-func trialsOf(chosen []row) (trials []*trial) {
-	for _, r := range chosen {
-		for _, t := range []*trial{r.ours, r.base} {
-			if t != nil && !slices.Contains(trials, t) {
-				trials = append(trials, t)
+// trialsOf lists what the chosen lines need, each once, with rivals next to each other.
+func (o options) trialsOf(sheets []sheet) (trials []*trial) {
+	for _, s := range sheets {
+		for _, l := range s.chosen(o.run) {
+			for _, t := range l.trials {
+				if t != nil && !slices.Contains(trials, t) {
+					trials = append(trials, t)
+				}
 			}
 		}
 	}
@@ -109,7 +121,7 @@ func (b *bench) measure(ctx context.Context, trials []*trial) (results, error) {
 			start := time.Now()
 			got, err := b.run(ctx, t)
 			found[t] = append(found[t], got)
-			log.Printf("round %d  %-22s %5.1f s  %v", round+1, t.name, time.Since(start).Seconds(), got)
+			log.Printf("round %d  %-30s %5.1f s  %v", round+1, t.name, time.Since(start).Seconds(), got)
 			if err != nil {
 				log.Printf("%s failed: %v", t.name, err)
 				failed = append(failed, t.name)

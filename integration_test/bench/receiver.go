@@ -62,8 +62,11 @@ func (l *ledger) subscribe() error {
 	}
 	sub, err := nc.Subscribe("sink.*", func(m *nats.Msg) {
 		l.arrive(0, m.Data)
-		if m.Subject == serviceSubject {
-			_ = m.Respond(nil) // a lost reply shows as a repeat
+		respond := func() { _ = m.Respond(nil) } // a lost reply shows as a repeat
+		if l.Takes > 0 {
+			time.AfterFunc(l.Takes, respond)
+		} else if m.Subject == serviceSubject {
+			respond()
 		}
 	})
 	if err != nil {

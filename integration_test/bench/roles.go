@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -97,6 +98,7 @@ func hostHandler(l *ledger) error {
 			if l.arrive(0, m.Data) != http.StatusOK {
 				return refused
 			}
+			time.Sleep(l.Takes)
 			return nil
 		}))
 	if err != nil {

@@ -19,7 +19,6 @@ func (r row) measuredAs(m metric) row {
 func (r row) versusWatermill() row { return r.versus("Watermill", r.ours.by("watermill")) }
 func (r row) versusLoop() row      { return r.versus("loop", r.ours.by("loop")) }
 func (r row) versusPlain() row     { return r.versus("plain flow", plain) }
-func (r row) versusLarge() row     { return r.versus("plain flow", large) }
 
 var none target
 
@@ -44,14 +43,6 @@ var rows = []row{
 	figure("signing", "Signed requests", signing, rate, atLeast(0.85)).versusPlain(),
 	figure("existing", "An existing stream", existing, rate, atLeast(0.5)).versusPlain(),
 	figure("three-receivers", "Three receivers, in deliveries", fanOut, rate, atLeast(0.5)).versusPlain(),
-	figure("xml-small", "One `xpath` on an XML body", smallXML, rate, none).versusPlain(),
-	figure("xml-500k", "The same with 500 KiB", largeXML, rate, none).versusLarge(),
-	figure("tls-small", "HTTPS", smallTLS, rate, none).versusPlain(),
-	figure("tls-500k", "The same with 500 KiB", largeTLS, rate, none).versusLarge(),
-	figure("request-small", "`nats.request`", smallRequest, rate, none).versusPlain(),
-	figure("request-500k", "The same with 500 KiB", largeRequest, rate, none).versusLarge(),
-	figure("publish-small", "`nats.publish`", smallPublish, rate, none).versusPlain(),
-	figure("publish-500k", "The same with 500 KiB", largePublish, rate, none).versusLarge(),
 
 	figure("order-5ms", "1,000 order keys, 5 ms receiver", keysSlow, rate, atLeast(30)).versus("one at a time", serialSlow),
 	figure("order-keys", "1,000 order keys", keys, rate, atLeast(0.25).goal(0.5)).versusPlain(),

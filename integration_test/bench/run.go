@@ -123,8 +123,10 @@ func (r *run) awaitTally(enough func(tally) bool) (t tally, err error) {
 	return t, err
 }
 
-func (r *run) get(addr, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(r.ctx, http.MethodGet, "http://"+addr+path, nil)
+func (r *run) get(addr, path string) ([]byte, error) { return r.call(http.MethodGet, addr, path) }
+
+func (r *run) call(method, addr, path string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(r.ctx, method, "http://"+addr+path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -134,8 +136,8 @@ func (r *run) get(addr, path string) ([]byte, error) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("GET %s: %s: %.200s", path, response.Status, body)
+	if err == nil && response.StatusCode/100 != 2 {
+		err = fmt.Errorf("%s %s: %s: %.200s", method, path, response.Status, body)
 	}
 	return body, err
 }

@@ -5,8 +5,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"os"
 	"strings"
 )
 
@@ -79,44 +77,4 @@ func (r row) line(found results, scale float64) string {
 	}
 	target := strings.ReplaceAll(r.target.text, "$UNIT", r.metric.unit)
 	return "| " + strings.Join([]string{"`" + r.name + "`", r.work, ourCell, baseCell, ratioCell, target, verdict, runsCell}, " | ") + " |"
-}
-
-// table puts lines, by row name, in the order of rows.
-func table(lines map[string]string) string {
-	var text strings.Builder
-	text.WriteString("| Row | Work | Redrive | Baseline | Ratio | Target | Result | Runs |\n|---|---|--:|--:|--:|---|---|--:|\n")
-	for _, r := range rows {
-		if line, ok := lines[r.name]; ok {
-			text.WriteString(line + "\n")
-		}
-	}
-	return text.String()
-}
-
-const openMarker, closeMarker = "<!-- results -->", "<!-- /results -->"
-
-func readDoc(path string) (before, inside, after string, err error) {
-	text, err := os.ReadFile(path)
-	before, rest, _ := strings.Cut(string(text), openMarker)
-	inside, after, found := strings.Cut(rest, closeMarker)
-	if err == nil && !found {
-		err = fmt.Errorf("%s needs the lines %s and %s", path, openMarker, closeMarker)
-	}
-	return before, inside, after, err
-}
-
-// updateDoc replaces the fresh rows in a file's table, and keeps the others.
-func updateDoc(path string, fresh map[string]string) error {
-	before, inside, after, err := readDoc(path)
-	if err != nil {
-		return err
-	}
-	lines := map[string]string{}
-	for line := range strings.Lines(inside) {
-		if parts := strings.Split(line, "`"); len(parts) > 2 {
-			lines[parts[1]] = strings.TrimSpace(line)
-		}
-	}
-	maps.Copy(lines, fresh)
-	return os.WriteFile(path, []byte(before+openMarker+"\n"+table(lines)+closeMarker+after), 0o644)
 }

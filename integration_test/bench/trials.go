@@ -10,14 +10,16 @@ import (
 const (
 	kib = 1 << 10
 
-	oneAttempt = "retry: {attempts: 1}"
-	byKey      = `order: {key: 'header("Key")'}`
-	goHandler  = "handler: true"
-	deferring  = `http: {url: "$URL"}, ack: application`
-	overTLS    = `http: {url: "$TLS_URL", tls: {ca: cert.pem}}`
-	byRequest  = "nats: {request: " + serviceSubject + "}"
-	byPublish  = "nats: {publish: " + archiveSubject + "}"
-	withXPath  = `http: {url: "$URL", headers: {X-Customer: '{{ xpath("/o/customer") }}'}}`
+	oneAttempt     = "retry: {attempts: 1}"
+	byKey          = `order: {key: 'header("Key")'}`
+	goHandler      = "handler: true"
+	deferring      = `http: {url: "$URL"}, ack: application`
+	overTLS        = `http: {url: "$TLS_URL", tls: {ca: cert.pem}}`
+	byRequest      = "nats: {request: " + serviceSubject + "}"
+	byPublish      = "nats: {publish: " + archiveSubject + "}"
+	withExpression = `http: {url: "$URL", headers: {X-Customer: "{{ .body.customer }}"}}`
+	withSignature  = `http: {url: "$URL", sign: whsec_YmVuY2htYXJrLWJlbmNobWFyay1iZW5jaG1hcmstMDE=}`
+	withXPath      = `http: {url: "$URL", headers: {X-Customer: '{{ xpath("/o/customer") }}'}}`
 )
 
 func repeated(name string, p plan) *trial { return &trial{name: name, plan: p} }
@@ -55,7 +57,6 @@ var (
 	tiny   = single("100b", plan{Messages: 50_000, Size: 100})
 	page   = single("4k", plan{Messages: 40_000, Size: 4 * kib})
 	medium = repeated("48k", plan{Messages: 10_000, Size: 48 * kib})
-	large  = single("500k", plan{Messages: 1000, Size: 500 * kib})
 	huge   = single("900k", plan{Messages: 600, Size: 900 * kib})
 
 	escalating = repeated("escalate", failing(40_000)).scripted((*run).escalate)
@@ -71,22 +72,10 @@ var (
 	fullStore  = single("store-1m", failing(1_000_000)).scripted((*run).inspect)
 	tenthStore = single("store-100k", failing(100_000)).scripted((*run).inspect)
 
-	expression = repeated("expression", plan{
-		Messages: 100_000, Receiver: `http: {url: "$URL", headers: {X-Customer: "{{ .body.customer }}"}}`, Header: "X-Customer",
-	})
-	signing = repeated("signing", plan{
-		Messages: 100_000, Receiver: `http: {url: "$URL", sign: whsec_YmVuY2htYXJrLWJlbmNobWFyay1iZW5jaG1hcmstMDE=}`, Header: "Webhook-Signature",
-	})
-	existing     = repeated("existing", plan{Messages: 60_000, Existing: "ORDERS"})
-	fanOut       = repeated("three-receivers", plan{Messages: 25_000, Receivers: 3})
-	smallXML     = single("xml", plan{Messages: 50_000, XML: true, Receiver: withXPath, Header: "X-Customer"})
-	largeXML     = single("xml-500k", plan{Messages: 200, Size: 500 * kib, XML: true, Receiver: withXPath, Header: "X-Customer"})
-	smallTLS     = single("tls", plan{Messages: 100_000, Receiver: overTLS})
-	largeTLS     = single("tls-500k", plan{Messages: 1000, Size: 500 * kib, Receiver: overTLS})
-	smallRequest = single("request", plan{Messages: 100_000, Receiver: byRequest})
-	largeRequest = single("request-500k", plan{Messages: 1000, Size: 500 * kib, Receiver: byRequest})
-	smallPublish = single("publish", plan{Messages: 100_000, Receiver: byPublish})
-	largePublish = single("publish-500k", plan{Messages: 1000, Size: 500 * kib, Receiver: byPublish})
+	expression = repeated("expression", plan{Messages: 100_000, Receiver: withExpression, Header: "X-Customer"})
+	signing    = repeated("signing", plan{Messages: 100_000, Receiver: withSignature, Header: "Webhook-Signature"})
+	existing   = repeated("existing", plan{Messages: 60_000, Existing: "ORDERS"})
+	fanOut     = repeated("three-receivers", plan{Messages: 25_000, Receivers: 3})
 
 	keysSlow     = repeated("keys-5ms", plan{Messages: 25_000, Keys: 1000, Flow: byKey, Takes: 5 * time.Millisecond})
 	serialSlow   = single("serial-5ms", plan{Consumer: "serial", Messages: 400, Keys: 1, Takes: 5 * time.Millisecond})

@@ -37,7 +37,12 @@ func (s *Station) loadWait(t *task) error {
 		return nil
 	}
 	t.wait = state.Blank[state.Wait](s.State, state.WaitKey(t.key))
-	err := s.persist("read a wait", t.wait.Reload)
+	var err error
+	// A first attempt need not look: if there is a wait after all, openWait's write
+	// fails, and the message comes back as seen.
+	if t.seen || t.attempt > 1 {
+		err = s.persist("read a wait", t.wait.Reload)
+	}
 	if t.wait.Revision == 0 || t.wait.Value.Round != t.round() {
 		t.wait.Value = state.Wait{Round: t.round(), Began: time.Now()}
 	}
