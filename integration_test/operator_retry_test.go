@@ -87,7 +87,7 @@ func TestInterruptingRetryTakesBackWhatHasNotStarted(t *testing.T) {
 	result := retry.Result()
 	testbed.Equal(t, "exit code", result.Code, 1)
 	testbed.Contains(t, "stderr", result.Stderr, "interrupted")
-	testbed.Equal(t, "requests left behind", s.StreamInfo(s.Stream("TICKETS")).State.Msgs, 0)
+	testbed.Equal(t, "requests left: the one that has begun", s.StreamInfo(s.Stream("TICKETS")).State.Msgs, 1)
 	close(open)
 	s.worker.Stop()
 	if left := len(s.Entries()); left < 90 || left > 99 {

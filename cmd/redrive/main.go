@@ -17,9 +17,11 @@ import (
 const gcHeadroom = 16 << 20
 
 func main() {
-	defer runtime.KeepAlive(make([]byte, gcHeadroom))
+	headroom := make([]byte, gcHeadroom)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for an orderly stop. A second one ends the process.
 	context.AfterFunc(ctx, stop)
-	os.Exit(execute(ctx, rootCommand()))
+	code := execute(ctx, rootCommand())
+	runtime.KeepAlive(headroom)
+	os.Exit(code)
 }

@@ -27,7 +27,7 @@ func (m *Monitor) endpoints() []endpoint {
 		{"POST /api/flows/{flow}/resume", nil, answer(m.apiSwitch(false))},
 		{"GET /api/messages", filtersAnd("status", "limit", "cursor"), answer(m.apiMessages)},
 		{"GET /api/messages/{key}", nil, answer(m.apiMessage)},
-		{"GET /api/entries", filtersAnd("limit", "cursor"), answer(m.apiEntries)},
+		{"GET /api/entries", filtersAnd("limit", "cursor"), m.apiEntries},
 		{"GET /api/entries/count", filtersAnd("limit"), patient(answer(m.apiCount))},
 		{"GET /api/entries/groups", filtersAnd("limit", "cursor"), patient(answer(m.apiGroups))},
 		{"POST /api/entries/redrive", append([]string{"rate"}, actionParameters...), m.apiStart(admin.ActionRedrive)},

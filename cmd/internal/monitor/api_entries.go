@@ -1,28 +1,46 @@
 package monitor
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/redrive-nats/redrive/worker/admin"
 )
 
-type entryList struct {
-	Entries    []admin.Entry `json:"entries"`
-	Next       string        `json:"next,omitempty"`
-	Unreadable int           `json:"unreadable,omitempty"`
-}
-
-func (m *Monitor) apiEntries(r *http.Request, q query) (entryList, error) {
+// apiEntries joins the entries' JSON itself. encoding/json would parse each
+// again, which adds a third to the time.
+func (m *Monitor) apiEntries(w http.ResponseWriter, r *http.Request, q query) error {
 	l, err := q.listing()
 	if err != nil {
-		return entryList{}, err
+		return err
 	}
 	leaf, err := m.admin.Entries(r.Context(), l.selection, l.cursor, l.size)
-	return entryList{leaf.Items, leaf.Next, leaf.Unreadable}, err
+	if err != nil {
+		return err
+	}
+	entries := make([][]byte, len(leaf.Items))
+	for i, e := range leaf.Items {
+		if entries[i], err = e.MarshalJSON(); err != nil {
+			return err
+		}
+	}
+	tail := []byte("]")
+	if leaf.Next != "" {
+		next, _ := json.Marshal(leaf.Next) // a string cannot fail
+		tail = fmt.Appendf(tail, `,"next":%s`, next)
+	}
+	if leaf.Unreadable > 0 {
+		tail = fmt.Appendf(tail, `,"unreadable":%d`, leaf.Unreadable)
+	}
+	write(w, http.StatusOK, "application/json", slices.Concat([]byte(`{"entries":[`), bytes.Join(entries, []byte(",")), tail, []byte("}\n")))
+	return nil
 }
 
 type messageList struct {

@@ -50,19 +50,28 @@ type laneRun struct {
 	at     cursor
 	record *state.Record[cursor]
 	lease  *lease
+	// resumed means that an earlier holder may have begun the next message.
+	resumed bool
+	// busy means that the lane is known to have more than one message.
+	busy bool
 }
 
 // lane drives a ticket: it takes the lane, unless another ticket has it.
 func (s *Station) lane(q *queue.Queue, d *pull.Delivery, ticket queue.Ticket) next {
 	r := &laneRun{Station: s, queue: q, name: ticket.Lane, ticket: d}
-	r.record = state.Blank[cursor](s.State, q.CursorKey(s.name, ticket.Lane))
+	return r.enter(ticket.Wake)
+}
+
+func (r *laneRun) enter(wake bool) next {
+	d := r.ticket
+	r.record = state.Blank[cursor](r.State, r.queue.CursorKey(r.Station.name, r.name))
 	// A new ticket most often finds its lane free, so it tries before it looks.
 	for look := d.Count > 1; ; look = true {
 		if look {
-			if err := s.persist("read a lane", r.record.Reload); err != nil {
-				return s.giveUp(err)
+			if err := r.persist("read a lane", r.record.Reload); err != nil {
+				return r.giveUp(err)
 			}
-			if n, ok := r.standBack(ticket.Wake); ok {
+			if n, ok := r.standBack(wake); ok {
 				return n
 			}
 			if n, ok := r.keepWatch(); ok {
@@ -72,16 +81,17 @@ func (s *Station) lane(q *queue.Queue, d *pull.Delivery, ticket queue.Ticket) ne
 		// A redelivery may be a duplicate whose other holder has acked it. As the
 		// owner it would never come back, so a fresh ticket stands in.
 		if d.Count > 1 && r.record.Value.Owner != d.Seq {
-			return r.reticket(ticket.Wake)
+			return r.reticket(wake)
 		}
-		resumed := r.record.Revision != 0
+		r.resumed = r.record.Revision != 0
+		r.busy = r.busy || r.resumed
 		if err := r.take(); errors.Is(err, broker.ErrConflict) {
 			continue
 		} else if err != nil {
-			return s.giveUp(err)
+			return r.giveUp(err)
 		}
 		defer r.lease.end()
-		return r.run(resumed)
+		return r.run()
 	}
 }
 

@@ -12,7 +12,7 @@ const turn = time.Second
 
 // run sends the lane's messages, one after another. Each is on record as
 // finished before the next starts, so only the latest can ever be repeated.
-func (r *laneRun) run(resumed bool) next {
+func (r *laneRun) run() next {
 	// A lost holder may have shown a block that it never saved in the cursor.
 	if r.at.Lost > 0 && r.at.Blocked == nil {
 		if err := r.unshow(); err != nil {
@@ -35,28 +35,41 @@ func (r *laneRun) run(resumed bool) next {
 		if time.Now().After(yieldAt) {
 			return r.yield()
 		}
-		var t *task
-		if r.at.Done < len(segment.Messages) {
-			t = r.task(segment.Messages[r.at.Done], resumed)
-			if n := r.step(t, len(segment.Messages)); !n.finished() {
-				return r.leave(n)
-			}
-			// A wake may be followed by this ticket's stale NAK for the whole
-			// acknowledgment timeout, so a fresh ticket goes on from here.
-			if resumed = false; t.waited() {
-				yieldAt = time.Time{}
-			}
-		}
-		if err := r.commit(segment); err != nil {
-			return r.giveUp(err)
+		n, waited := r.sendNext(segment)
+		if !n.finished() {
+			return r.leave(n)
 		}
 		if r.at.Done >= len(segment.Messages) {
 			segment = nil
 		}
-		if t != nil {
-			r.unpark(r.queue, &t.msg)
+		// Most keys have one message at a time, and finish looks for more anyway.
+		if r.busy = r.busy || segment != nil || r.at.Blocked != nil || waited; !r.busy {
+			return r.finish()
+		}
+		// A wake may be followed by this ticket's stale NAK for the whole
+		// acknowledgment timeout, so a fresh ticket goes on from here.
+		if waited {
+			yieldAt = time.Time{}
 		}
 	}
+}
+
+// sendNext advances the segment's first unfinished message, if any, and records
+// it once it is finished. waited says that it had an acknowledgment's wait.
+func (r *laneRun) sendNext(segment *queue.Segment) (n next, waited bool) {
+	t, n := &task{}, next{kind: completed}
+	if r.at.Done < len(segment.Messages) {
+		t = r.task(segment.Messages[r.at.Done])
+		r.resumed = false
+		if n = r.step(t, len(segment.Messages)); !n.finished() {
+			return n, false
+		}
+	}
+	if err := r.commit(segment); err != nil {
+		return r.giveUp(err), false
+	}
+	r.unpark(r.queue, &t.msg)
+	return n, t.waited()
 }
 
 // open returns the lane's first segment, if any, and points the working copy at it.
@@ -68,9 +81,9 @@ func (r *laneRun) open() (*queue.Segment, error) {
 	return segment, err
 }
 
-func (r *laneRun) task(m queue.Message, resumed bool) *task {
+func (r *laneRun) task(m queue.Message) *task {
 	return &task{
-		key: r.key(m.ID), msg: m, attempt: r.at.Attempts + 1, seen: resumed, lost: r.at.Lost,
+		key: r.key(m.ID), msg: m, attempt: r.at.Attempts + 1, seen: r.resumed, lost: r.at.Lost,
 		reply: r.ticket.Reply, lease: r.lease, memo: r.at.memo,
 		remember: func(m memo) error {
 			r.at.memo = m
@@ -148,8 +161,8 @@ func (r *laneRun) yield() next {
 	return r.reticket(false)
 }
 
-// finish removes the cursor of an empty lane. A segment that came meanwhile had
-// its ticket dropped, so it looks once more.
+// finish removes the cursor of a lane that seems empty. A segment that came
+// meanwhile had its ticket dropped, so it looks once more.
 func (r *laneRun) finish() next {
 	r.lease.end()
 	if err := r.persist("close a lane", r.record.Remove); err != nil {
@@ -159,8 +172,11 @@ func (r *laneRun) finish() next {
 	switch {
 	case err != nil:
 		return r.giveUp(err)
-	case segment != nil:
+	case segment != nil && r.busy:
 		return r.reticket(false)
+	case segment != nil:
+		r.busy = true
+		return r.enter(false)
 	}
 	return next{kind: completed}
 }
