@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -113,27 +115,29 @@ func bareLoop(l *ledger) error {
 	})
 }
 
-// escalateLoop puts each payload into a bucket, publishes an event and acks.
-func escalateLoop(l *ledger) error {
+// socketLoop is the loop with the least that HTTP/1.1 takes: one write of a fixed
+// head and the body, and one read whose bytes it hardly looks at.
+func socketLoop(l *ledger) error {
 	js, err := connect(l.Servers)
 	if err != nil {
 		return err
 	}
-	ctx := context.Background()
-	kv, kvErr := js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: "redrive"})
-	_, err = js.CreateStream(ctx, jetstream.StreamConfig{Name: escalations, Subjects: []string{"redrive.escalated.>"}})
-	if err := errors.Join(kvErr, err); err != nil {
-		return err
+	head := fmt.Appendf(nil, "POST /0 HTTP/1.1\r\nHost: receiver\r\nContent-Length: %d\r\n\r\n", l.Size)
+	work := make(chan jetstream.Msg, pullBatch)
+	for range concurrency {
+		socket, err := net.Dial("tcp", l.Addr)
+		if err != nil {
+			return err
+		}
+		go func() {
+			request, response := slices.Clone(head), make([]byte, 512)
+			for m := range work {
+				request = append(request[:len(head)], m.Data()...)
+				_, writeErr := socket.Write(request)
+				_, readErr := socket.Read(response)
+				must(errors.Join(writeErr, readErr, m.Ack()))
+			}
+		}()
 	}
-	return consume(js, manyPending, pool(func(m jetstream.Msg) error {
-		l.arrive(0, m.Data())
-		key := firstFlow + ".erp0." + string(m.Data()[numberAt:timeAt])
-		if _, err := kv.Put(ctx, key, m.Data()); err != nil {
-			return err
-		}
-		if _, err := js.Publish(ctx, "redrive.escalated."+key, fmt.Appendf(nil, `{"type":"escalated","key":%q}`, key)); err != nil {
-			return err
-		}
-		return m.Ack()
-	}))
+	return consume(js, manyPending, func(m jetstream.Msg) { work <- m })
 }

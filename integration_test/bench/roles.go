@@ -42,7 +42,12 @@ var roles = map[string]func(*ledger) error{
 	"loop":      func(l *ledger) error { return postLoop(l.plan, manyPending) },
 	"serial":    func(l *ledger) error { return postLoop(l.plan, 1) },
 	"bare":      bareLoop,
-	"escalator": escalateLoop,
+	"sockets":   socketLoop,
+	"escalator": func(l *ledger) error { return escalateLoop(l, func(body []byte) { l.arrive(0, body) }) },
+	"caller": func(l *ledger) error {
+		post := poster(l.plan)
+		return escalateLoop(l, func(body []byte) { post(body) })
+	},
 }
 
 func play(role string) error {

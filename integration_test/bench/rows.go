@@ -25,6 +25,7 @@ var none target
 var rows = []row{
 	figure("backlog-watermill", "Backlog to HTTP", plain, rate, atLeast(2.5).goal(3)).versusWatermill(),
 	figure("backlog-loop", "Backlog to HTTP", plain, rate, atLeast(1.5).goal(2)).versusLoop(),
+	figure("backlog-sockets", "Backlog to HTTP", plain, rate, none).versus("bare sockets", plain.by("sockets")),
 	figure("monitor-open", "The same, with overview and metrics loaded every second", watched, rate, atLeast(0.95)).versusPlain(),
 	figure("tenth-watermill", "Healthy messages while a tenth fails and waits 5 s", tenth, rate, atLeast(2.5).goal(3)).versusWatermill(),
 	figure("tenth-loop", "Healthy messages while a tenth fails and waits 5 s", tenth, rate, none).versus("loop", tenthLoop),
@@ -53,8 +54,10 @@ var rows = []row{
 
 	figure("escalate-handler", "Store and escalate: a Go handler fails all", refusing, storeRate, atLeast(0.8)).versus("put, publish, ack", escalator),
 	figure("escalate-http", "Store and escalate: HTTP fails all", escalating, storeRate, atLeast(0.8)).versus("put, publish, ack", escalator),
+	figure("escalate-call", "The same, against a loop that calls too", escalating, storeRate, none).versus("call, put, publish, ack", escalating.by("caller")),
 	figure("notify", "The same with `notify` and a silent mail server", notifying, storeRate, atLeast(0.8)).versus("without", escalating),
 	figure("retry-all", "`retry --all` on 200,000 entries", retryMany, rate, atLeast(0.25)).versusPlain(),
+	figure("retry-loop", "The same", retryMany, rate, none).versus("read, call, purge, publish", retryMany.by("caller")),
 	figure("retry-tenfold", "Its time against a tenth of the entries", retryMany, retryTime, atMost(11)).versus("20,000", retryFewer),
 
 	figure("store-status", "1,000,000 entries: `status`", fullStore, statusTime, under(1000)),

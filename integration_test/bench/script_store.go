@@ -64,10 +64,11 @@ func (r *run) retryAll() error {
 		return err
 	}
 	r.restartProfiles()
-	took, _, err := r.operate("", "retry", "--all")
-	if err != nil {
+	start := time.Now()
+	if err := r.redriveAll(); err != nil {
 		return err
 	}
+	took := time.Since(start)
 	t, err := r.finish()
 	if _, emptyErr := r.awaitStream(bucket, 0); err != nil || emptyErr != nil {
 		return errors.Join(err, emptyErr)
@@ -77,6 +78,14 @@ func (r *run) retryAll() error {
 	}
 	r.figures[rate], r.figures[retryTime] = float64(r.Messages)/took.Seconds(), ms(took)
 	return nil
+}
+
+func (r *run) redriveAll() error {
+	if !r.isRedrive() {
+		return redriveLoop(r.ctx, r.plan, r.js)
+	}
+	_, _, err := r.operate("", "retry", "--all")
+	return err
 }
 
 // inspect has the worker fill the bucket, and then times each way to look into
