@@ -150,3 +150,18 @@ func TestTheTimerDrainsAFullBucketAfterFailedRedrives(t *testing.T) {
 	s.AwaitEventCount("completed", 6)
 	s.AwaitEntries(0)
 }
+
+func TestAFullBucketDoesNotMakeTheTimerRepeatWhatFailedForGood(t *testing.T) {
+	s := newStoreScene(t)
+	s.escalate("a")
+	s.worker.Stop()
+	s.EditStream("KV_redrive", func(c *jetstream.StreamConfig) { c.MaxBytes = int64(s.StreamInfo("KV_redrive").State.Bytes) + 20 })
+	s.erp.Set(testbed.Status(400))
+	writes := s.Subscribe("$KV.redrive.>")
+	s.Run(storeFlow(s.erp, "redrive: {every: 1s}"))
+	writes.Await(t, 3)
+
+	s.EditStream("KV_redrive", func(c *jetstream.StreamConfig) { c.MaxBytes = -1 })
+	testbed.Until(t, "the failure is on record", func() bool { return s.AwaitEntries(1)[0].Reason == "http_400" })
+	testbed.Equal(t, "calls", len(s.erp.Calls()), 2)
+}

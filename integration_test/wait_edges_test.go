@@ -39,7 +39,7 @@ func TestAnAcknowledgmentThatEchoesABearerTokenIsRedacted(t *testing.T) {
 	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(202))
 	bed.Run(testbed.OrdersTo(erp.Keys(ackApplication)))
 	bed.Publish("orders.created", "order")
-	ackBySubject(t, bed, erp.Await(1)[0], `{"status":"permanent","detail":"refused Bearer abc.DEF-123456 twice"}`)
+	ackBySubject(t, bed, erp.Await(1)[0], `{"status":"permanent","detail":"refused Bearer abc.DEF-123456!tail|end twice"}`)
 	testbed.Equal(t, "error", bed.AwaitEntries(1)[0].Error, "refused Bearer [redacted] twice")
 }
 

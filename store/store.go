@@ -83,19 +83,13 @@ func (s *Store) Streams() []jetstream.StreamConfig {
 	}}
 }
 
-// Last gives the bucket's latest revision and when the bucket was created.
-// Revisions start again from 1 in a bucket that was deleted and made anew.
-func (s *Store) Last(ctx context.Context) (revision uint64, created time.Time, err error) {
-	size, err := s.Size(ctx)
-	return size.Revision, size.Created, err
-}
-
 // Size describes a bucket at one moment. While it stays equal, nothing has changed.
 type Size struct {
 	// Values includes markers and what is not an entry.
 	Values, Bytes uint64
-	Revision      uint64
-	Created       time.Time
+	// Revision starts again from 1 in a bucket that was deleted and made anew.
+	Revision uint64
+	Created  time.Time
 }
 
 // Size costs one request, however large the bucket is.

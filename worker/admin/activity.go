@@ -26,8 +26,8 @@ type Activity struct {
 	byFlow map[int64]map[string]Counts
 }
 
-// Activity reads the counts of the last day.
-func (a *Admin) Activity(ctx context.Context) (*Activity, error) {
+// activity reads the counts of the last day.
+func (a *Admin) activity(ctx context.Context) (*Activity, error) {
 	now := time.Now().UTC()
 	all := &Activity{Minutes: periods(now, time.Minute, 60), Hours: periods(now, time.Hour, 24), byFlow: map[int64]map[string]Counts{}}
 	byMinute := map[int64]map[int]Counts{}

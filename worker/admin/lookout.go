@@ -34,7 +34,7 @@ func (a *Admin) Lookout() *Lookout {
 	l := &Lookout{
 		admin:    a,
 		status:   recent[*Status]{timeout: 20 * time.Second, maxRest: 15 * time.Second},
-		activity: recent[*Activity]{read: a.Activity, timeout: 20 * time.Second, maxRest: 15 * time.Second},
+		activity: recent[*Activity]{read: a.activity, timeout: 20 * time.Second, maxRest: 15 * time.Second},
 		census:   recent[[]CustomStatus]{read: a.customStatuses, timeout: 10 * time.Minute, maxRest: time.Hour},
 	}
 	l.status.read = l.readStatus

@@ -78,16 +78,20 @@ func (t *ticket) issue(ctx context.Context) (err error) {
 }
 
 // withdraw takes the request back, unless its attempt has begun: the ticket is
-// then what an acknowledgment wakes. The claim keeps workers out meanwhile.
-func (t *ticket) withdraw(ctx context.Context) {
+// then what an acknowledgment wakes. It reports false if its own ticket stays.
+func (t *ticket) withdraw(ctx context.Context) bool {
+	if t.sequence == 0 {
+		return true
+	}
+	ctx = context.WithoutCancel(ctx)
+	// The claim keeps workers out meanwhile, and so does a server that refuses claims.
 	a, claim := t.admin, t.admin.state.Claim(t.entry.Key)
-	if ctx = context.WithoutCancel(ctx); t.sequence == 0 || claim.Hold(ctx) != nil {
-		return
+	if err := claim.Hold(ctx); err != nil && !broker.IsRefusal(err) {
+		return false
 	}
 	defer claim.Release(ctx) //nolint:errcheck // it expires otherwise
-	if wait, err := state.Load[state.Wait](ctx, a.state, state.WaitKey(t.entry.Key)); err == nil && wait.Revision == 0 {
-		_ = a.client.Delete(ctx, a.names.TicketStream(), t.sequence)
-	}
+	wait, err := state.Load[state.Wait](ctx, a.state, state.WaitKey(t.entry.Key))
+	return err == nil && wait.Revision == 0 && a.client.Delete(ctx, a.names.TicketStream(), t.sequence) == nil
 }
 
 func (t *ticket) resultOf(event *Event) Result {
@@ -156,7 +160,9 @@ func (t *ticket) pollQueued(ctx context.Context) (result Result, done bool) {
 		return e.result(Waiting, ""), true
 	}
 	if why := t.obstacle(ctx, e.Key); why != "" && ctx.Err() == nil {
-		t.withdraw(ctx)
+		if !t.withdraw(ctx) {
+			return e.result(Queued, ""), true
+		}
 		return e.result(Skipped, why), true
 	}
 	t.noticeOutage(e.Key)

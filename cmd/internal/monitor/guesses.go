@@ -1,7 +1,7 @@
 package monitor
 
 import (
-	"hash/crc32"
+	"maps"
 	"net/http"
 	"net/netip"
 	"sync"
@@ -14,6 +14,8 @@ import (
 const (
 	guessBurst    = 20
 	guessInterval = time.Second
+	// maxGuessers bounds both the memory and the guesses of someone with many addresses.
+	maxGuessers = 1000
 )
 
 // guess is what came of showing a credential.
@@ -31,28 +33,41 @@ const (
 // guessLimit bounds wrong guesses by client. Its zero value is ready to use.
 type guessLimit struct {
 	mu sync.Mutex
-	// Clients share these by hash, which bounds both the memory and the guesses
-	// of someone with many addresses.
-	allowances [256]*rate.Limiter
+	// wrong has the clients that have used some of their allowance. Past
+	// maxGuessers, further ones share that of the zero address.
+	wrong map[netip.Addr]*rate.Limiter
 }
 
 // try asks isRight unless the client has no guess left. Only a wrong one counts.
 func (l *guessLimit) try(r *http.Request, isRight func() bool) guess {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	i := int(crc32.ChecksumIEEE(clientOf(r).AsSlice()) % uint32(len(l.allowances)))
-	if l.allowances[i] == nil {
-		l.allowances[i] = rate.NewLimiter(rate.Every(guessInterval), guessBurst)
-	}
-	switch allowance := l.allowances[i]; {
-	case allowance.Tokens() < 1:
+	client := l.account(clientOf(r))
+	allowance := l.wrong[client]
+	switch {
+	case allowance != nil && allowance.Tokens() < 1:
 		return guessRefused
 	case isRight():
 		return guessRight
-	default:
-		allowance.Allow()
-		return guessWrong
+	case allowance == nil:
+		allowance = rate.NewLimiter(rate.Every(guessInterval), guessBurst)
+		l.wrong[client] = allowance
 	}
+	allowance.Allow()
+	return guessWrong
+}
+
+func (l *guessLimit) account(client netip.Addr) netip.Addr {
+	if l.wrong == nil {
+		l.wrong = map[netip.Addr]*rate.Limiter{}
+	}
+	if len(l.wrong) >= maxGuessers {
+		maps.DeleteFunc(l.wrong, func(_ netip.Addr, allowance *rate.Limiter) bool { return allowance.Tokens() >= guessBurst })
+	}
+	if len(l.wrong) >= maxGuessers && l.wrong[client] == nil {
+		return netip.Addr{}
+	}
+	return client
 }
 
 // clientOf is the peer's address, or with IPv6 its /64, which one host can have to

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -104,4 +105,26 @@ func TestGuessesLockOutNoSession(t *testing.T) {
 		testbed.Equal(t, "a session that it has seen", ask(m, withSession(visiting)).Code, 204)
 		testbed.Equal(t, "a guess in a cookie, past the limit", ask(m, withSession(other.newSession(soon))).Code, 401)
 	})
+}
+
+func TestManyGuessersShareAnAllowanceOnlyPastTheBound(t *testing.T) {
+	var l guessLimit
+	from := func(i int) *http.Request { return &http.Request{RemoteAddr: fmt.Sprintf("[2001:db8:%x::1]:80", i)} }
+	exhaust := func(i int) {
+		for l.try(from(i), func() bool { return false }) != guessRefused {
+			continue
+		}
+	}
+	for i := range maxGuessers - 1 {
+		exhaust(i)
+	}
+	if got := l.try(from(maxGuessers), func() bool { return true }); got != guessRight {
+		t.Errorf("a right token from another address gave %v", got)
+	}
+	for i := range maxGuessers {
+		exhaust(maxGuessers + i)
+	}
+	if len(l.wrong) > maxGuessers+1 {
+		t.Errorf("it remembers %d clients", len(l.wrong))
+	}
 }

@@ -524,7 +524,7 @@ components:
         v: {type: integer}
         key: {type: string}
         bucket: {type: string}
-        status: {$ref: "#/components/schemas/Status"}
+        status: {type: string, enum: [escalated, retrying, waiting, completed, discarded, removed]}
         flow: {type: string}
         receiver: {type: string}
         id: {type: string}

@@ -18,7 +18,7 @@ const sessionLife = 12 * time.Hour
 // sign keys a digest with the token. So a session is good at every replica, does
 // not reveal the token, and ends when the token changes.
 func (m *Monitor) sign(text string) string {
-	mac := hmac.New(sha256.New, []byte(m.options.Token.Reveal()))
+	mac := hmac.New(sha256.New, []byte(m.token()))
 	mac.Write([]byte(text))
 	return base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }

@@ -16,9 +16,11 @@ func (m *Monitor) tryToken(r *http.Request, text string) guess {
 		return guessNone
 	}
 	return m.tokenGuesses.try(r, func() bool {
-		return hmac.Equal([]byte(m.sign(text)), []byte(m.sign(strings.TrimSpace(m.options.Token.Reveal()))))
+		return hmac.Equal([]byte(m.sign(text)), []byte(m.sign(m.token())))
 	})
 }
+
+func (m *Monitor) token() string { return strings.TrimSpace(m.options.Token.Reveal()) }
 
 func bearerToken(r *http.Request) string {
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {

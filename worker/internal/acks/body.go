@@ -57,8 +57,9 @@ func Send(ctx context.Context, c *broker.Client, subject string, b Body) error {
 	return err
 }
 
-// bearer finds an echoed access token, which another replica may have fetched.
-var bearer = regexp.MustCompile(`(?i)\b(bearer\s+)[\w.~+/=-]{8,}`)
+// bearer finds an echoed access token, which another replica may have fetched. It
+// takes more than the standard allows: tokens in use hold ! and |.
+var bearer = regexp.MustCompile(`(?i)\b(bearer\s+)[^\s"'<>,]{8,}`)
 
 // clean makes a receiver's text fit to store and show.
 func (k *Desk) clean(detail string, tokens ...string) string {

@@ -58,6 +58,7 @@ func (s *Station) attempt(t *task) (receivers.Result, bool) {
 		r, began = s.send(ctx, t)
 		leave()
 		if r.Outcome == flows.Transient && (r.Unsent || ctx.Err() != nil) {
+			_ = s.conceal(t, r) // fails only if the wait or the worker is gone
 			return r, false
 		}
 	}

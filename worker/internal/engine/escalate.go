@@ -34,7 +34,7 @@ func (s *Station) escalate(t *task, f failure) next {
 			return s.endWait(t, nil)
 		}
 		s.Meter.StoreRefused()
-		if t.entry != nil && broker.IsRefusal(err) {
+		if t.entry != nil && broker.IsRefusal(err) && !s.endsRedrives(t.entry, e) {
 			return s.leaveEntry(t, e, &f.Attempt, err)
 		}
 		s.log.Error().Err(err).Str("key", t.key.String()).Msg("the data store refuses a message, which stays in its stream")
@@ -46,6 +46,13 @@ func (s *Station) escalate(t *task, f failure) next {
 			return s.giveUp(err)
 		}
 	}
+}
+
+// endsRedrives reports whether an update keeps the timer from an entry. Without it
+// the timer would send again what, say, the receiver has taken.
+func (s *Station) endsRedrives(old, updated *store.Entry) bool {
+	r := s.Flow.Redrive
+	return r != nil && r.Takes(old.Reason, old.Retryable, old.Redrives) && !r.Takes(updated.Reason, updated.Retryable, old.Redrives)
 }
 
 // leaveEntry ends a failed redrive whose entry cannot be updated. The entry is safe

@@ -70,12 +70,11 @@ func (r *laneRun) keepWatch() (next, bool) {
 	return n, time.Until(c.Due) > n.after && r.blocks(c.Blocked)
 }
 
-func (r *laneRun) blocks(b *blocker) bool {
-	if !r.holds() {
-		return false
-	}
-	_, err := r.getEntry(b.Bucket, r.key(b.ID))
-	return !errors.Is(err, store.ErrNotFound)
+func (r *laneRun) blocks(b *blocker) bool { return r.holds() && !r.isGone(b) }
+
+func (s *Station) isGone(b *blocker) bool {
+	_, err := s.getEntry(b.Bucket, store.Key{Flow: s.Flow.Name, Receiver: s.name, ID: b.ID})
+	return errors.Is(err, store.ErrNotFound)
 }
 
 // unshow removes the record by which status shows the lane as blocked.

@@ -26,11 +26,7 @@ const (
 func (s *Shared) Patrol(ctx context.Context, stations map[string]*Station) {
 	var lanes, waits uint64
 	for broker.Sleep(ctx, overdue) {
-		lanes = page(ctx, s.State, queue.CursorKeys, lanes, func(c *state.Record[cursor]) {
-			if late := time.Since(latest(c.Written, c.Value.Due, c.Value.Until)); late > overdue && (!c.Value.Revived || late > reviveAgain) {
-				s.revive(ctx, stations, c)
-			}
-		})
+		lanes = page(ctx, s.State, queue.CursorKeys, lanes, func(c *state.Record[cursor]) { s.revive(ctx, stations, c) })
 		waits = page(ctx, s.State, state.WaitKey(store.Key{Flow: "*", Receiver: "*", ID: "*"}), waits, func(w *state.Record[state.Wait]) {
 			// Later than a lane is revived, so that its wait is not taken for an orphan.
 			if w.Value.Sent != nil && time.Since(w.Value.Deadline) > 3*overdue && pull.Gone(ctx, s.State.Client, w.Value.Wake) {
@@ -54,7 +50,7 @@ func page[T any](ctx context.Context, s *state.State, filter string, after uint6
 	return after
 }
 
-// revive gives a lane a new ticket.
+// revive gives a lane a new ticket, if its owner seems lost.
 func (s *Shared) revive(ctx context.Context, stations map[string]*Station, c *state.Record[cursor]) {
 	kind, flow, receiver, lane, ok := queue.ParseCursorKey(c.Key())
 	station := stations[state.Pair(flow, receiver)]
@@ -64,11 +60,17 @@ func (s *Shared) revive(ctx context.Context, stations map[string]*Station, c *st
 	if m := station.gate.current.Load(); m.paused || m.inOutage() {
 		return // its ticket may just be waiting
 	}
+	late := time.Since(latest(c.Written, c.Value.Due, c.Value.Until))
+	// A blocked lane is not due for long, but its owner looks every half minute.
+	freed := c.Value.Blocked != nil && !c.Value.Revived && station.isGone(c.Value.Blocked)
+	if !freed && (late <= overdue || c.Value.Revived && late <= reviveAgain) {
+		return
+	}
 	q := *station.Queue
 	if kind != q.Kind {
 		q.Queue = s.State.Names.NotifyQueue(flow)
 	}
-	if c.Value.Revived = true; q.Ticket(ctx, receiver, queue.Ticket{Lane: lane}) == nil {
+	if c.Value.Revived = true; q.Ticket(ctx, receiver, queue.Ticket{Lane: lane, Wake: freed}) == nil {
 		_ = c.Save(ctx) // fails if the lane was taken meanwhile
 	}
 }

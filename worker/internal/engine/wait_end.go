@@ -26,8 +26,8 @@ func (s *Station) endTry(t *task, r receivers.Result, then func() next) next {
 	if r.Reason != flows.ReasonTimeout {
 		err = s.removeWait(t, (*state.Wait).Answered)
 	}
-	if err == nil && t.wait.Revision != 0 && len(r.Prints) > 0 {
-		err = s.editWait(t, func(w *state.Wait) { w.Conceal(r.Prints) })
+	if err == nil {
+		err = s.conceal(t, r)
 	}
 	switch {
 	case err != nil:
@@ -36,6 +36,14 @@ func (s *Station) endTry(t *task, r receivers.Result, then func() next) next {
 		return s.judge(t)
 	}
 	return then()
+}
+
+// conceal gives a wait that outlives a failed attempt the prints of its secrets.
+func (s *Station) conceal(t *task, r receivers.Result) error {
+	if len(r.Prints) == 0 || t.wait == nil || t.wait.Revision == 0 {
+		return nil
+	}
+	return s.editWait(t, func(w *state.Wait) { w.Conceal(r.Prints) })
 }
 
 // closeWait removes the wait of a completed message.

@@ -102,6 +102,8 @@ func (e *Event) identity() string {
 	switch {
 	case e.Type == flows.Escalated, e.Type == flows.Completed, e.Type == flows.Discarded:
 		return id
+	case e.Key != "" && e.Attempt != nil: // in a full bucket, a redrive's number repeats
+		return id + strconv.Itoa(e.Attempts) + "_" + strconv.FormatInt(e.Attempt.At.UnixNano(), 36)
 	case e.Type == flows.Retried, e.Type == flows.Waiting && e.Attempt != nil:
 		return id + strconv.Itoa(e.Attempts)
 	default:

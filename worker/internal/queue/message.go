@@ -102,7 +102,7 @@ func Decode(b []byte) (Message, []byte, error) {
 	r := reader{rest: b[2:]}
 	m := Message{Again: b[1]&1 != 0}
 	if b[0] == formatEdited {
-		m.Edits, m.Original = int(r.number()&math.MaxInt32), r.field()
+		m.Edits, m.Original = max(int(r.number()&math.MaxInt32), 1), r.field()
 	}
 	m.Published = time.Unix(0, int64(r.number()&math.MaxInt64))
 	m.ID, m.Subject, m.OrderKey, m.Object = string(r.field()), string(r.field()), string(r.field()), string(r.field())

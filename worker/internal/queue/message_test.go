@@ -28,6 +28,14 @@ func TestStoredCopiesOpenWhole(t *testing.T) {
 	}
 }
 
+func TestStoredCopiesOfAnEditOpenWhole(t *testing.T) {
+	edited, want := "e\x01\x02\x03old"+stored[2:], storedMessage
+	want.Edits, want.Original = 2, []byte("old")
+	if m, _, err := Decode([]byte(edited)); err != nil || !reflect.DeepEqual(m, want) || string(want.Append(nil)) != edited {
+		t.Fatalf("read %+v, %v; wrote %q", m, err, want.Append(nil))
+	}
+}
+
 func TestACutCopyIsAnError(t *testing.T) {
 	for n := range len(stored) {
 		if m, _, err := Decode([]byte(stored[:n])); err == nil {

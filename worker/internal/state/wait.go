@@ -40,7 +40,7 @@ type Wait struct {
 	// Wake is the reply subject on which a NAK brings the message back.
 	Wake string `json:"wake,omitempty"`
 
-	// Prints stands for the exchange's secrets, which an acknowledgment may echo.
+	// Prints stands for the secrets of its exchanges, which an acknowledgment may echo.
 	Prints []redact.Print `json:"prints,omitempty"`
 	// Status and Detail are from the latest acknowledgment.
 	Status AckStatus `json:"status,omitempty"`
@@ -62,8 +62,9 @@ func (w *Wait) Answered() bool { return w.Status == Positive || w.Status == Perm
 
 // Conceal clears the details of an exchange's secrets, and keeps their prints for later ones.
 func (w *Wait) Conceal(prints []redact.Print) {
-	secrets := redact.FromPrints(prints)
-	w.Prints, w.Detail = prints, secrets.Text(w.Detail)
+	w.Prints = redact.Merge(prints, w.Prints)
+	secrets := redact.FromPrints(w.Prints)
+	w.Detail = secrets.Text(w.Detail)
 	for i := range w.Reports {
 		w.Reports[i].Detail = secrets.Text(w.Reports[i].Detail)
 	}

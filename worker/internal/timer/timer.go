@@ -44,12 +44,12 @@ func (t *Timer) Run(ctx context.Context) {
 }
 
 func (t *Timer) tick(ctx context.Context, tick time.Time) error {
-	last, created, err := t.Store.Last(ctx)
+	size, err := t.Store.Size(ctx)
 	if err != nil {
 		return err
 	}
-	r := t.Flow.Redrive
-	basis := queue.Hash(fmt.Sprint(t.Store.Bucket(), created.UnixNano(), r.MaxRedrives, r.Reasons, t.Flow.Retry.Statuses))
+	r, last := t.Flow.Redrive, size.Revision
+	basis := queue.Hash(fmt.Sprint(t.Store.Bucket(), size.Created.UnixNano(), r.MaxRedrives, r.Reasons, t.Flow.Retry.Statuses))
 	key := progressKey(t.Flow.Name)
 	var behind []string
 	p, mine, err := state.Change(ctx, t.State, key, func(p *progress) bool {

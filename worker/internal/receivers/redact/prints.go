@@ -14,17 +14,27 @@ type Print struct {
 	Length int    `json:"n"`
 }
 
-// maxPrints bounds what one exchange adds to a record.
+// maxPrints bounds what a record holds.
 const maxPrints = 128
 
 // Prints returns what FromPrints needs to hide the secrets in another process.
 func Prints(secrets ...string) (prints []Print) {
 	for _, form := range (Secrets{}).With(secrets...).forms {
-		if len(form) >= distinct && len(prints) < maxPrints {
+		if len(form) >= distinct {
 			prints = append(prints, Print{sum(form[:min(len(form), telling)]), len(form)})
 		}
 	}
 	return prints
+}
+
+// Merge returns each print once, and as many of the older ones as there is room for.
+func Merge(newer, older []Print) (all []Print) {
+	for _, p := range slices.Concat(newer, older) {
+		if len(all) < maxPrints && !slices.Contains(all, p) {
+			all = append(all, p)
+		}
+	}
+	return all
 }
 
 // FromPrints returns the secrets that prints stand for.
