@@ -165,3 +165,24 @@ func TestAFullBucketDoesNotMakeTheTimerRepeatWhatFailedForGood(t *testing.T) {
 	testbed.Until(t, "the failure is on record", func() bool { return s.AwaitEntries(1)[0].Reason == "http_400" })
 	testbed.Equal(t, "calls", len(s.erp.Calls()), 2)
 }
+
+func TestTheTimerComesBackToARedriveThatFailedWhileNothingCouldBeWritten(t *testing.T) {
+	s := newStoreScene(t)
+	s.escalate("a")
+	s.worker.Stop()
+	answer := make(chan struct{})
+	s.erp.Set(func(testbed.Call) testbed.Reply { <-answer; return testbed.Reply{Status: 503} })
+	w := s.Run(storeFlow(s.erp, "redrive: {every: 1s}"))
+	s.erp.Await(2)
+	limit := func(extra int64) {
+		for _, name := range []string{"KV_redrive", s.Stream("STATE")} {
+			s.EditStream(name, func(c *jetstream.StreamConfig) { c.MaxBytes = int64(s.StreamInfo(name).State.Bytes) + extra })
+		}
+	}
+	limit(20)
+	s.erp.Set(testbed.Status(200))
+	close(answer)
+	testbed.Until(t, "the update is refused", func() bool { return strings.Contains(w.Log.String(), "the data store refuses") })
+	limit(1 << 20)
+	s.AwaitEntries(0)
+}

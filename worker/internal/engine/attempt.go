@@ -42,7 +42,7 @@ func (s *Station) attempt(t *task) (receivers.Result, bool) {
 	began := time.Now()
 	ctx := s.Sending
 	if t.lease != nil {
-		ctx = t.lease.ctx
+		ctx = t.lease
 	}
 	var r receivers.Result
 	if err := errors.Join(s.checkOrderKey(t), s.correlate(t)); err != nil {
@@ -73,7 +73,7 @@ func (s *Station) attempt(t *task) (receivers.Result, bool) {
 // send returns the result and when the call began.
 func (s *Station) send(ctx context.Context, t *task) (receivers.Result, time.Time) {
 	began := time.Now()
-	if t.lease != nil && !t.lease.holds(began) {
+	if ctx.Err() != nil {
 		return receivers.Result{Outcome: flows.Transient}, began
 	}
 	if s.Sender == nil {

@@ -34,8 +34,9 @@ func (s *Station) escalate(t *task, f failure) next {
 			return s.endWait(t, nil)
 		}
 		s.Meter.StoreRefused()
-		if t.entry != nil && broker.IsRefusal(err) && !s.endsRedrives(t.entry, e) {
-			return s.leaveEntry(t, e, &f.Attempt, err)
+		if t.entry != nil && broker.IsRefusal(err) && s.canLeave(t.entry, e) {
+			s.log.Error().Err(err).Str("key", t.key.String()).Msg("the data store refuses an update, and the entry stays as it was")
+			return s.announceRedrive(t, e, &f.Attempt)
 		}
 		s.log.Error().Err(err).Str("key", t.key.String()).Msg("the data store refuses a message, which stays in its stream")
 		// With the failure on record, the slot is free and only the write is retried.
@@ -48,21 +49,15 @@ func (s *Station) escalate(t *task, f failure) next {
 	}
 }
 
-// endsRedrives reports whether an update keeps the timer from an entry. Without it
-// the timer would send again what, say, the receiver has taken.
-func (s *Station) endsRedrives(old, updated *store.Entry) bool {
+// canLeave reports whether a failed redrive may end without its update. The entry
+// is safe as it is, and in a full bucket only a later redrive can make room. But
+// a timer must come back to the entry exactly if it would have after the update.
+func (s *Station) canLeave(old, updated *store.Entry) bool {
 	r := s.Flow.Redrive
-	return r != nil && r.Takes(old.Reason, old.Retryable, old.Redrives) && !r.Takes(updated.Reason, updated.Retryable, old.Redrives)
-}
-
-// leaveEntry ends a failed redrive whose entry cannot be updated. The entry is safe
-// as it is, and in a full bucket only a later redrive can make room.
-func (s *Station) leaveEntry(t *task, e *store.Entry, failed *store.Attempt, refusal error) next {
-	s.log.Error().Err(refusal).Str("key", t.key.String()).Msg("the data store refuses an update, and the entry stays as it was")
-	if s.Flow.Redrive != nil {
-		_ = timer.Revisit(s.Settling, s.State, t.key) // the hourly rescan finds it otherwise
+	if r == nil || !r.Takes(old.Reason, old.Retryable, old.Redrives) {
+		return true
 	}
-	return s.announceRedrive(t, e, failed)
+	return r.Takes(updated.Reason, updated.Retryable, old.Redrives) && timer.Revisit(s.Settling, s.State, old.Key) == nil
 }
 
 // lookAgain spaces the checks of something that has been amiss since a time.

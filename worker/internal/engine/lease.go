@@ -20,10 +20,10 @@ const (
 // lease keeps a second holder away while this one sends. Having the delivery is
 // not enough: after an election the server gives it to someone else at once.
 type lease struct {
-	// ctx ends before anyone else can have the lease.
-	ctx    context.Context
+	// Context ends before anyone else can have the lease.
+	context.Context
 	cancel context.CancelFunc
-	// until is when ctx ends, as time since began.
+	// until is when it ends, as time since began.
 	began time.Time
 	until atomic.Int64
 
@@ -38,7 +38,7 @@ type lease struct {
 // lease takes a lease and keeps it until end.
 func (s *Station) lease(write func(context.Context) error) (*lease, error) {
 	l := &lease{write: write, began: time.Now()}
-	l.ctx, l.cancel = context.WithCancel(s.Sending)
+	l.Context, l.cancel = context.WithCancel(s.Sending)
 	l.mu.Lock()
 	l.expiry = time.AfterFunc(state.LeaseTime, l.cancel)
 	l.renewal = time.AfterFunc(state.LeaseTime, func() { _ = l.save(s.Settling, func() {}) })
@@ -76,13 +76,13 @@ func (l *lease) save(ctx context.Context, edit func()) error {
 	return err
 }
 
-// holds is checked right before a send: in a process that was stopped, the
-// expiry timer may not have fired yet.
-func (l *lease) holds(now time.Time) bool {
-	if int64(now.Sub(l.began)) >= l.until.Load() {
+// Err also reads the clock: in a process that was stopped, the expiry timer may not
+// have fired yet. Receivers ask right before they write, also after connecting.
+func (l *lease) Err() error {
+	if int64(time.Since(l.began)) >= l.until.Load() {
 		l.cancel()
 	}
-	return l.ctx.Err() == nil
+	return l.Context.Err()
 }
 
 // end stops renewing. No write follows it.

@@ -20,8 +20,8 @@ type progress struct {
 	Tick time.Time `json:"tick"`
 	// After is a revision for each receiver, so that one can fall behind alone.
 	After map[string]uint64 `json:"after"`
-	// Again lists the receivers that start over once they have reached the end.
-	Again []string `json:"again,omitempty"`
+	// Again says how often each receiver is to start over once it has reached the end.
+	Again map[string]int `json:"again,omitempty"`
 	// Last is the bucket's end at the latest tick.
 	Last uint64 `json:"last,omitempty"`
 	// Basis is what After depends on, and Scanned when it last was empty.
@@ -34,9 +34,14 @@ func progressKey(flow string) string { return "timer." + flow }
 // Revisit has the timer come back to an entry whose redrive failed without moving it.
 func Revisit(ctx context.Context, s *state.State, k store.Key) error {
 	_, _, err := state.Change(ctx, s, progressKey(k.Flow), func(p *progress) bool {
-		listed := slices.Contains(p.Again, k.Receiver)
-		p.Again = append(p.Again, k.Receiver)
-		return !listed
+		// Twice, because the first pass can find the failed redrive's ticket still there.
+		const passes = 2
+		if p.Again == nil {
+			p.Again = map[string]int{}
+		}
+		news := p.Again[k.Receiver] != passes
+		p.Again[k.Receiver] = passes
+		return news
 	})
 	return err
 }
@@ -50,13 +55,11 @@ func (p *progress) begin(tick time.Time, basis string, receivers []string, last 
 	if p.Tick = tick; p.Basis != basis || tick.Sub(p.Scanned) > rescanEvery {
 		p.After, p.Basis, p.Scanned = map[string]uint64{}, basis, tick
 	}
-	p.Again = slices.DeleteFunc(p.Again, func(receiver string) bool {
-		ended := p.After[receiver] >= p.Last
-		if ended {
-			delete(p.After, receiver)
+	for receiver, passes := range p.Again {
+		if passes > 0 && p.After[receiver] >= p.Last {
+			p.After[receiver], p.Again[receiver] = 0, passes-1
 		}
-		return ended
-	})
+	}
 	p.Last = last
 	return slices.DeleteFunc(receivers, func(receiver string) bool { return p.After[receiver] >= last })
 }

@@ -89,7 +89,9 @@ func (c *conn) bind(ctx context.Context, deadline time.Time) error {
 	if err := c.socket.SetDeadline(deadline); err != nil {
 		return err
 	}
-	return ctx.Err() // an interrupt just now was undone by the new deadline
+	// An interrupt just now was undone by the new deadline. And a caller whose
+	// right to send can run out needs this last look before the write.
+	return ctx.Err()
 }
 
 func (c *conn) interrupt() {
