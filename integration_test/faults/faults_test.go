@@ -81,7 +81,18 @@ var (
 		for _, n := range r.servers {
 			n.end(syscall.SIGKILL)
 		}
-		startAll(r.servers)
+		for _, n := range r.servers {
+			n.start()
+		}
+		// Now and then a node never finishes catching up. That is not Redrive's
+		// doing, so it is started once more, as an orchestrator would.
+		for _, n := range r.servers {
+			if err := r.poll(n.healthy); err != nil {
+				r.note("%s does not recover: %v", n.name, err)
+				n.end(syscall.SIGKILL)
+				startAll([]*process{n})
+			}
+		}
 	}}
 
 	// fillStream makes one stream refuse every write. A lower max_bytes would

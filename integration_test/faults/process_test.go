@@ -69,9 +69,9 @@ func (p *process) requireAlive() {
 	}
 }
 
-func (p *process) awaitHealth() {
-	p.run.await(p.name+" serves", func() error {
-		_, err := get(p.web + p.health)
-		return err
-	})
+func (p *process) healthy() error {
+	_, err := get(p.web + p.health)
+	return err
 }
+
+func (p *process) awaitHealth() { p.run.await(p.name+" serves", p.healthy) }
