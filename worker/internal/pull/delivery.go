@@ -85,6 +85,7 @@ func (d *Delivery) Release() {
 // delivery's Plain will be if it comes to this process.
 func (d *Delivery) Retry(after time.Duration, plain bool) {
 	d.Forget()
+	after = max(after, 0) // the keeper takes a time long past for one that the server has seen to
 	d.source.keeper.delay(&delayed{source: d.source, reply: d.Reply, seq: d.Seq, count: d.Count, plain: plain, due: time.Now().Add(after), nudge: true})
 }
 
