@@ -5,6 +5,7 @@ package faults
 import (
 	"errors"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -84,13 +85,14 @@ var (
 		for _, n := range r.servers {
 			n.start()
 		}
-		// Now and then a node never finishes catching up. That is not Redrive's
-		// doing, so it is started once more, as an orchestrator would.
 		for _, n := range r.servers {
-			if err := r.poll(n.healthy); err != nil {
-				r.note("%s does not recover: %v", n.name, err)
-				n.end(syscall.SIGKILL)
-				startAll([]*process{n})
+			switch err := r.poll(n.healthy); {
+			case err == nil:
+			case strings.Contains(err.Error(), "stream catching up"):
+				// See "After a cluster is killed" in docs/guarantees.md. No client can mend that.
+				r.t.Skipf("NATS did not recover a stream, so the run cannot go on: %v", err)
+			default:
+				r.t.Fatalf("%s does not serve: %v", n.name, err)
 			}
 		}
 	}}
