@@ -29,6 +29,23 @@ func TestDeliveryResumesWhenConsumersAreDeleted(t *testing.T) {
 	})
 }
 
+func TestARetryKeepsItsCountAndTimeWhenItsConsumerIsDeleted(t *testing.T) {
+	t.Parallel()
+	const delay = 3 * time.Second
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.FailFirst(2, 503))
+	bed.Run(testbed.Orders(erp.URL, "retry: {schedule: [10ms, 3s]}"))
+	bed.Publish("orders.created", "waiting")
+	bed.AwaitEvents("retry", 2)
+
+	deleteConsumers(t, bed, bed.Stream("FLOW_orders"))
+
+	calls := erp.Await(3)
+	testbed.Equal(t, "attempts", testbed.Attempts(calls), []int{1, 2, 3})
+	if waited := calls[2].At.Sub(calls[1].At); waited < delay {
+		t.Errorf("the retry came after %v, want %v", waited, delay)
+	}
+}
+
 func TestAWorkerWithoutItsConsumerIsNotReady(t *testing.T) {
 	t.Parallel()
 	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(200))

@@ -5,7 +5,6 @@ package faults
 import (
 	"errors"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -68,34 +67,22 @@ var (
 	// loseLeader is never mended, so it can strike only once.
 	loseLeader = fault{"lose-leader", func(r *run) { r.leader(plain.stream()).end(syscall.SIGKILL) }}
 
-	restartServers = fault{"restart-servers", func(r *run) {
-		for _, n := range r.servers {
-			n.end(syscall.SIGTERM)
-			startAll([]*process{n})
-		}
+	restartServers = fault{"restart-servers", func(r *run) { restart(r.servers) }}
+
+	// rejoinServer keeps a node away until it needs snapshots to catch up, and then
+	// makes it lead. See "Consumers in a cluster" in docs/architecture.md.
+	rejoinServer = fault{"rejoin-server", func(r *run) {
+		n := pick(r, r.servers)
+		n.end(syscall.SIGTERM)
+		r.hold(snapshotEvery, snapshotEvery+3*time.Second)
+		startAll([]*process{n})
+		restart(r.serversBut(n))
 	}}
 
-	killServers = fault{"kill-servers", func(r *run) {
-		for _, n := range r.servers {
-			n.signal(syscall.SIGSTOP) // so that none sees another die
-		}
-		for _, n := range r.servers {
-			n.end(syscall.SIGKILL)
-		}
-		for _, n := range r.servers {
-			n.start()
-		}
-		for _, n := range r.servers {
-			switch err := r.poll(n.healthy); {
-			case err == nil:
-			case strings.Contains(err.Error(), "stream catching up"):
-				// See "After a cluster is killed" in docs/guarantees.md. No client can mend that.
-				r.t.Skipf("NATS did not recover a stream, so the run cannot go on: %v", err)
-			default:
-				r.t.Fatalf("%s does not serve: %v", n.name, err)
-			}
-		}
-	}}
+	killServers = fault{"kill-servers", func(r *run) { killTogether(r.servers) }}
+
+	// killMajority leaves one node with what the others had only in memory.
+	killMajority = fault{"kill-majority", func(r *run) { killTogether(r.serversBut(pick(r, r.servers))) }}
 
 	// fillStream makes one stream refuse every write. A lower max_bytes would
 	// make the server delete messages instead.
@@ -114,6 +101,32 @@ var (
 		r.reloadLimit(-1)
 	}}
 )
+
+// snapshotEvery is how often a server compacts the log of a busy consumer.
+const snapshotEvery = 10 * time.Second
+
+// restart is a rolling one.
+func restart(servers []*process) {
+	for _, n := range servers {
+		n.end(syscall.SIGTERM)
+		startAll([]*process{n})
+	}
+}
+
+// killTogether lets none see another die, and starts them again.
+func killTogether(servers []*process) {
+	for _, n := range servers {
+		n.signal(syscall.SIGSTOP)
+	}
+	for _, n := range servers {
+		n.end(syscall.SIGKILL)
+	}
+	startAll(servers)
+}
+
+func (r *run) serversBut(n *process) []*process {
+	return slices.DeleteFunc(slices.Clone(r.servers), func(other *process) bool { return other == n })
+}
 
 func pick[T any](r *run, from []T) T { return from[r.random.IntN(len(from))] }
 

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -20,16 +21,21 @@ type flow struct {
 	name                  string
 	receivers             []string
 	ordered, acknowledged bool
+	// retry replaces the usual settings.
+	retry string
 	// share is its part of the messages, up to most a second: the last flows cost
 	// many times what a plain message does. A plan's first flow takes the rest.
 	share, most float64
 }
 
 var (
-	plain    = flow{name: "plain", receivers: []string{"erp"}}
-	ordered  = flow{name: "ordered", receivers: []string{"ledger"}, ordered: true, share: 0.12, most: 80}
+	plain   = flow{name: "plain", receivers: []string{"erp"}}
+	ordered = flow{name: "ordered", receivers: []string{"ledger"}, ordered: true, share: 0.12, most: 80}
+	// patient has retries that outlast a fault.
+	patient  = flow{name: "patient", receivers: []string{"crm"}, retry: "schedule: [15s]", share: 0.3, most: 150}
 	allFlows = []flow{
 		plain,
+		patient,
 		{name: "several", receivers: []string{"billing", "archive"}, share: 0.18, most: 150},
 		ordered,
 		{name: "acknowledged", receivers: []string{"warehouse"}, acknowledged: true, share: 0.06, most: 25},
@@ -75,10 +81,10 @@ func flowFile(all []flow, receiverURL string) string {
     subjects: [load.%[1]s]
     to: [%s]
     concurrency: %d
-    retry: {attempts: %d, delay: 50ms}
+    retry: {%s}
     redrive: {every: 1s, reasons: [http_503, connection, timeout, ack_timeout]}
     %s
-`, f.name, strings.Join(f.receivers, ", "), concurrency, attempts, order)
+`, f.name, strings.Join(f.receivers, ", "), concurrency, cmp.Or(f.retry, fmt.Sprintf("attempts: %d, delay: 50ms", attempts)), order)
 	}
 	return "receivers:\n" + receivers.String() + "flows:\n" + flows.String()
 }

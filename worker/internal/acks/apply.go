@@ -42,7 +42,7 @@ type acknowledgment struct {
 // delayed NAK that parks the message can overtake it.
 func (k *Desk) apply(ctx context.Context, d *pull.Delivery) {
 	token := d.Msg.Subject[strings.LastIndexByte(d.Msg.Subject, '.')+1:]
-	a := acknowledgment{at: d.Published, first: d.Count == 1}
+	a := acknowledgment{at: d.Published, first: d.First()}
 	var err error
 	if a.key, a.round, err = k.open(token); err != nil {
 		k.refuse(unknownToken, err)

@@ -57,12 +57,15 @@ func inFlight(err error) bool {
 	return jsapi.Code(err) == codeWriteInFlight || jsapi.Code(err) == codeIDInFlight
 }
 
+// IsUnavailable reports whether a cluster said that it has no leader for the request.
+func IsUnavailable(err error) bool { return jsapi.Code(err) == codeUnavailable }
+
 // IsRefusal reports whether the server, or its size limit, said no. Any other
 // error may be a lost connection or an election, and is worth another try.
 func IsRefusal(err error) bool {
 	var e *jetstream.APIError
 	if errors.As(err, &e) {
-		return e.ErrorCode != codeUnavailable && !inFlight(err)
+		return !IsUnavailable(e) && !inFlight(err)
 	}
 	return errors.Is(err, nats.ErrMaxPayload)
 }

@@ -66,7 +66,7 @@ func (r *laneRun) enter(wake bool) next {
 	d := r.ticket
 	r.record = state.Blank[cursor](r.State, r.queue.CursorKey(r.Station.name, r.name))
 	// A new ticket most often finds its lane free, so it tries before it looks.
-	for look := d.Count > 1; ; look = true {
+	for look := !d.First(); ; look = true {
 		if look {
 			if err := r.persist("read a lane", r.record.Reload); err != nil {
 				return r.giveUp(err)
@@ -80,7 +80,7 @@ func (r *laneRun) enter(wake bool) next {
 		}
 		// A redelivery may be a duplicate whose other holder has acked it. As the
 		// owner it would never come back, so a fresh ticket stands in.
-		if d.Count > 1 && r.record.Value.Owner != d.Seq {
+		if !d.First() && r.record.Value.Owner != d.Seq {
 			return r.reticket(wake)
 		}
 		r.resumed = r.record.Revision != 0

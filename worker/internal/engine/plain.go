@@ -7,6 +7,7 @@ import (
 
 	"github.com/redrive-nats/redrive/store"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
+	"github.com/redrive-nats/redrive/worker/internal/events"
 	"github.com/redrive-nats/redrive/worker/internal/pull"
 	"github.com/redrive-nats/redrive/worker/internal/queue"
 	"github.com/redrive-nats/redrive/worker/internal/state"
@@ -52,28 +53,32 @@ func (s *Station) queued(q *queue.Queue, d *pull.Delivery) {
 // plain drives a message whose attempts are its deliveries.
 func (s *Station) plain(d *pull.Delivery, t *task) next {
 	t.key = store.Key{Flow: s.Flow.Name, Receiver: s.name, ID: t.msg.ID}
-	t.seen = !d.Plain || t.msg.Again
+	recounted := d.Recounted || t.msg.Again
+	t.seen = !d.Plain || recounted
 	return s.noted(d, t, "note.", func(skipped int) next {
 		t.attempt = max(int(d.Count)-skipped, 1)
-		if t.msg.Again || (s.Receiver.Handler && t.seen && t.attempt > suspectAfter) {
+		if recounted || (s.Receiver.Handler && t.seen && t.attempt > suspectAfter) {
 			failed, err := s.catchUp(t)
 			if err != nil {
 				return s.giveUp(err)
 			}
-			t.lost = t.attempt - 1 - failed // the deliveries since then ended in silence
+			if delay := time.Until(failed.RetryAt); d.Count == 1 && delay > 0 {
+				return next{kind: retry, after: delay}
+			}
+			t.lost = t.attempt - 1 - failed.Attempts // the deliveries since then ended in silence
 		}
 		return s.advance(t)
 	})
 }
 
-// catchUp returns the number of a task's last failed attempt, and counts on from
-// there if that was made before the message was copied.
-func (s *Station) catchUp(t *task) (failed int, err error) {
+// catchUp returns the event of a task's last failed attempt, and counts on from
+// there if the delivery count has started again since.
+func (s *Station) catchUp(t *task) (failed events.Event, err error) {
 	err = s.persist("read the event log", func(ctx context.Context) error {
 		failed, err = s.history().LastFailed(ctx, t.key)
 		return err
 	})
-	t.attempt = max(t.attempt, failed+1)
+	t.attempt = max(t.attempt, failed.Attempts+1)
 	return failed, err
 }
 

@@ -44,16 +44,14 @@ func (l Log) Timeline(ctx context.Context, k store.Key) ([]*Event, error) {
 	return all, nil
 }
 
-// LastFailed returns the number of the latest attempt that ended in a retry, or zero.
-func (l Log) LastFailed(ctx context.Context, k store.Key) (int, error) {
+// LastFailed returns the latest retry event, or else a blank one.
+func (l Log) LastFailed(ctx context.Context, k store.Key) (e Event, err error) {
 	m, err := l.Client.Last(ctx, l.Names.EventStream(flows.Retried), l.Names.Event(flows.Retried, k))
 	if errors.Is(err, broker.ErrNotFound) {
-		return 0, nil
+		return e, nil
 	}
-	if err != nil {
-		return 0, err
+	if err == nil {
+		_ = json.Unmarshal(m.Data, &e) // what is not an event counts as none
 	}
-	var e Event
-	_ = json.Unmarshal(m.Data, &e) // what is not an event counts as none
-	return e.Attempts, nil
+	return e, err
 }

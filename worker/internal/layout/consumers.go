@@ -32,6 +32,8 @@ type Consumer struct {
 	Stream  string
 	Role    string
 	Filters []string
+
+	inMemory bool
 }
 
 // FlowConsumer reads a flow's own stream, or the existing one that it names.
@@ -113,7 +115,7 @@ func (c Consumer) Ensure(ctx context.Context, s jetstream.Stream, start func() (
 	// message would stay in the stream unseen.
 	config := jetstream.ConsumerConfig{
 		Durable: c.Name(s), AckPolicy: jetstream.AckExplicitPolicy, AckWait: AckWait,
-		MaxDeliver: -1, MaxAckPending: MaxWaiting, FilterSubjects: c.Filters,
+		MaxDeliver: -1, MaxAckPending: MaxWaiting, FilterSubjects: c.Filters, MemoryStorage: c.inMemory,
 	}
 	if limit := s.CachedInfo().Config.ConsumerLimits.MaxAckPending; limit > 0 {
 		config.MaxAckPending = min(limit, MaxWaiting)

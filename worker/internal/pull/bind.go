@@ -3,9 +3,12 @@ package pull
 import (
 	"cmp"
 	"context"
+	"errors"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/layout"
 )
 
@@ -13,16 +16,35 @@ import (
 type Binding = jetstream.ConsumerInfo
 
 // Bind finds a source's consumer, and creates it and its stream if they are gone.
+// It is not called twice at once.
 type Bind func(context.Context) (*Binding, error)
 
+// leaderlessFor is how long a consumer may stay without a leader while its stream
+// has one. That is two elections at their slowest.
+const leaderlessFor = 20 * time.Second
+
 // Own binds to a consumer of one of Redrive's own streams.
+//
+// It replaces one that stays without a leader: copies that a restart has emptied
+// elect none until every node is back, and the stream needs only a majority.
 func Own(p *layout.Provisioner, stream jetstream.StreamConfig, c layout.Consumer) Bind {
+	var failingSince time.Time
 	return func(ctx context.Context) (*Binding, error) {
+		since := cmp.Or(failingSince, time.Now())
+		failingSince = time.Time{}
 		s, err := p.Ensure(ctx, stream)
 		if err != nil {
 			return nil, err
 		}
-		return c.Ensure(ctx, s, nil)
+		b, err := c.EnsureOwn(ctx, s)
+		if cluster := s.CachedInfo().Cluster; err == nil || cluster == nil || cluster.Leader == "" || len(cluster.Replicas) == 0 {
+			return b, err
+		}
+		if time.Since(since) > leaderlessFor && broker.IsUnavailable(err) {
+			return nil, errors.Join(err, layout.Remove(ctx, s, c.Name(s)))
+		}
+		failingSince = since
+		return nil, err
 	}
 }
 

@@ -26,6 +26,9 @@ type Delivery struct {
 	From *Binding
 	// Count says how often the server has sent the message, from 1.
 	Count uint64
+	// Recounted means that the message is older than the consumer's counting, so
+	// that it may have had deliveries which Count leaves out.
+	Recounted bool
 	// Seq and ConsumerSeq number the message in its stream and the delivery in its consumer.
 	Seq, ConsumerSeq uint64
 	// Published is when the stream stored it.
@@ -73,6 +76,9 @@ func parse(m *nats.Msg) (*Delivery, bool) {
 		Published: time.Unix(0, int64(numbers[3])), Plain: numbers[0] == 1, size: m.Size(),
 	}, true
 }
+
+// First reports whether no one can have had the message before.
+func (d *Delivery) First() bool { return d.Count == 1 && !d.Recounted }
 
 // Release hands the message back, to be delivered again at once.
 func (d *Delivery) Release() {

@@ -47,6 +47,7 @@ type session struct {
 	got      bool
 }
 
+// session returns nil when ctx ends or the source is out of touch.
 func (s *Source) session(ctx context.Context, deliver func(*Delivery)) error {
 	nc := s.keeper.client.NC
 	p := &session{source: s, binding: s.Bound(), inbox: nc.NewInbox() + ".", deliver: deliver, ended: make(chan error, 1)}
@@ -67,7 +68,7 @@ func (s *Source) session(ctx context.Context, deliver func(*Delivery)) error {
 	defer silence.Stop()
 	for {
 		n := s.window.await(ctx)
-		if n == 0 {
+		if n == 0 || s.outOfTouch() {
 			return nil
 		}
 		if err = p.request(n); err == nil {
@@ -77,6 +78,7 @@ func (s *Source) session(ctx context.Context, deliver func(*Delivery)) error {
 		if err != nil {
 			return fmt.Errorf("the consumer %s of the stream %s: %w", p.binding.Name, p.binding.Stream, err)
 		}
+		s.hear()
 	}
 }
 

@@ -8,10 +8,14 @@ import (
 	"time"
 
 	"github.com/redrive-nats/redrive/worker/internal/broker"
+	"github.com/redrive-nats/redrive/worker/internal/layout"
 )
 
 // errStarting is a source's trouble until it has found its consumer.
 var errStarting = errors.New("starting")
+
+// fastestRestart is less than a cluster takes to stop, start and elect its leaders.
+const fastestRestart = 2 * time.Second
 
 // Source reads one consumer and heals when it goes away.
 type Source struct {
@@ -24,7 +28,9 @@ type Source struct {
 
 	mu      sync.Mutex
 	binding *Binding
-	held    map[uint64]*Delivery
+	// countsFrom is the binding's layout.CountsFrom, and heard when its consumer last answered.
+	countsFrom, heard time.Time
+	held              map[uint64]*Delivery
 }
 
 // Source returns a source that shares a window with others.
@@ -44,12 +50,13 @@ func (s *Source) Bind(ctx context.Context) error {
 		return err
 	}
 	s.mu.Lock()
-	replaced := !s.binding.Created.Equal(b.Created)
+	countsFrom := layout.CountsFrom(b)
+	replaced := !s.countsFrom.Equal(countsFrom)
 	if b.Name != s.binding.Name {
 		// The stream is new, and its sequences name other messages.
 		clear(s.held)
 	}
-	s.binding = b
+	s.binding, s.countsFrom, s.heard = b, countsFrom, time.Now()
 	s.mu.Unlock()
 	if replaced {
 		s.keeper.abandon(s)
@@ -73,6 +80,8 @@ func (s *Source) Run(ctx context.Context, deliver func(*Delivery)) {
 		var err error
 		if s.trouble.Load() != nil {
 			err = s.rebind(ctx, tries)
+		} else if s.outOfTouch() {
+			err = s.Bind(ctx)
 		}
 		if err == nil {
 			began := time.Now()
@@ -80,7 +89,7 @@ func (s *Source) Run(ctx context.Context, deliver func(*Delivery)) {
 				backoff, tries = broker.Backoff{}, 0
 			}
 		}
-		if ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil {
 			s.trouble.Store(&err)
 			s.keeper.troubled(err)
 			backoff.Wait(ctx)
@@ -90,6 +99,20 @@ func (s *Source) Run(ctx context.Context, deliver func(*Delivery)) {
 	if s.trouble.Load() != &errStarting {
 		s.trouble.Store(nil)
 	}
+}
+
+// outOfTouch reports whether the consumer could have lost its state unnoticed,
+// because no pull was open. The source must then bind before it pulls.
+func (s *Source) outOfTouch() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.binding.Config.MemoryStorage && time.Since(s.heard) > fastestRestart
+}
+
+func (s *Source) hear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heard = time.Now()
 }
 
 // rebind asks in short calls, because a call made during an election is never answered.
@@ -117,12 +140,14 @@ func (s *Source) accept(d *Delivery) bool {
 		return false
 	}
 	s.held[d.Seq] = d
+	d.Recounted = d.Published.Before(s.countsFrom)
 	s.mu.Unlock()
 	s.enter(d)
 	s.window.take(d.size)
 	if d.Count > 1 {
 		d.Plain = s.keeper.returned(d)
 	}
+	d.Plain = d.Plain && !d.Recounted
 	return true
 }
 

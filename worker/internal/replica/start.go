@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/redrive-nats/redrive/store/jsapi"
 	"github.com/redrive-nats/redrive/worker/internal/broker"
 	"github.com/redrive-nats/redrive/worker/internal/layout"
 	"github.com/redrive-nats/redrive/worker/internal/pull"
@@ -21,7 +22,9 @@ const (
 	silencePatience = 2 * time.Minute
 	refusalPatience = 5 * time.Second
 
-	codeNoPeers jetstream.ErrorCode = 10005
+	// A cluster has too few nodes for a stream, or a stream too few for a consumer, as yet.
+	codeNoPeers       jetstream.ErrorCode = 10005
+	codeNoStreamPeers jetstream.ErrorCode = 10023
 
 	// parallel bounds the calls of a start that run at once.
 	parallel = 16
@@ -65,13 +68,12 @@ func (r *Replica) insist(ctx context.Context, step func(context.Context) error) 
 }
 
 func patience(err error) time.Duration {
-	var refusal *jetstream.APIError
-	switch {
+	switch code := jsapi.Code(err); {
 	case errors.As(err, new(layout.Unfit)):
 		return 0
 	case errors.Is(err, jetstream.ErrStreamNotFound), errors.Is(err, jetstream.ErrConsumerNotFound):
 		return silencePatience // a cluster says so of what another replica is still creating
-	case errors.As(err, &refusal) && refusal.ErrorCode != codeNoPeers && broker.IsRefusal(err):
+	case code != 0 && code != codeNoPeers && code != codeNoStreamPeers && broker.IsRefusal(err):
 		return refusalPatience
 	}
 	return silencePatience
