@@ -79,7 +79,7 @@ func (p *process) awaitHealth() {
 	switch err := p.run.poll(p.healthy); {
 	case err == nil:
 	case strings.Contains(err.Error(), "stream catching up"):
-		// See "After a cluster is killed" in docs/guarantees.md. No client can mend that.
+		// See "After a cluster stops" in docs/guarantees.md. No client can mend that.
 		p.run.t.Skipf("NATS did not recover a stream, so the run cannot go on: %v", err)
 	default:
 		p.run.t.Fatalf("waited %v until %s serves: %v", patience, p.name, err)
