@@ -90,9 +90,9 @@ func (s *Store) commit(ctx context.Context, e *Entry, p *packed) (uint64, error)
 		s.removeObjects(ctx, e.Key, p.names.without(e.stored.objects))
 		return 0, err
 	}
-	ack, err := s.kv.js.PublishMsg(ctx, &nats.Msg{Subject: s.putPrefix + e.String(), Header: jsapi.Replace(e.Revision), Data: p.value})
+	ack, err := s.kv.api.Call(ctx, &nats.Msg{Subject: s.putPrefix + e.String(), Header: jsapi.Replace(e.Revision), Data: p.value})
 	if err == nil {
-		return ack.Sequence, p.restoreIfLate(ctx, s.objects)
+		return ack.Seq, p.restoreIfLate(ctx, s.objects)
 	}
 	// Without a refusal the value may have landed, so its objects are left to Sweep.
 	if code := jsapi.Code(err); code != 0 {

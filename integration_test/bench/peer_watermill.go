@@ -29,6 +29,7 @@ func runWatermill(l *ledger) error {
 	if _, err = js.CreatePushConsumer(ctx, flowStream, jetstream.ConsumerConfig{
 		Durable: "peer", DeliverSubject: nats.NewInbox(), DeliverGroup: "peer", PauseUntil: &later,
 		AckPolicy: jetstream.AckExplicitPolicy, AckWait: peerAckWait, MaxAckPending: max(pushBytes/l.Size, concurrency),
+		MemoryStorage: l.Nodes > 1,
 	}); err != nil {
 		return err
 	}

@@ -79,6 +79,17 @@ var (
 		restart(r.serversBut(n))
 	}}
 
+	// freezeServer is rejoinServer for a node that keeps its memory, and believes
+	// that it still leads.
+	freezeServer = fault{"freeze-server", func(r *run) {
+		n := r.leader(patient.stream())
+		n.signal(syscall.SIGSTOP)
+		r.hold(2*snapshotEvery, 2*snapshotEvery+3*time.Second)
+		n.signal(syscall.SIGCONT)
+		n.awaitHealth()
+		restart(r.serversBut(n))
+	}}
+
 	killServers = fault{"kill-servers", func(r *run) { killTogether(r.servers) }}
 
 	// killMajority leaves one node with what the others had only in memory.

@@ -15,7 +15,7 @@ func TestOrderSurvivesFaults(t *testing.T) {
 }
 
 func TestClusterSurvivesFaults(t *testing.T) {
-	kinds := []fault{killWorker, freezeWorker, stopWorker, cutWorker, killLeader, restartServers, rejoinServer, killMajority, killServers, fillStream, fillAccount}
+	kinds := []fault{killWorker, freezeWorker, stopWorker, cutWorker, killLeader, restartServers, rejoinServer, freezeServer, killMajority, killServers, fillStream, fillAccount}
 	start(t, plan{nodes: 3, flows: allFlows, messages: 15_000, duration: 75 * time.Second, faults: len(kinds), kinds: kinds}).endure()
 }
 

@@ -62,7 +62,8 @@ func (s *Station) plain(d *pull.Delivery, t *task) next {
 			if err != nil {
 				return s.giveUp(err)
 			}
-			if delay := time.Until(failed.RetryAt); d.Count == 1 && delay > 0 {
+			// A later delivery is early only by more than the clocks can differ.
+			if delay := time.Until(failed.RetryAt); recounted && (delay > clockSlack || delay > 0 && d.Count == 1) {
 				return next{kind: retry, after: delay}
 			}
 			t.lost = t.attempt - 1 - failed.Attempts // the deliveries since then ended in silence

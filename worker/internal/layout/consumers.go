@@ -34,6 +34,7 @@ type Consumer struct {
 	Filters []string
 
 	inMemory bool
+	metadata map[string]string
 }
 
 // FlowConsumer reads a flow's own stream, or the existing one that it names.
@@ -115,7 +116,8 @@ func (c Consumer) Ensure(ctx context.Context, s jetstream.Stream, start func() (
 	// message would stay in the stream unseen.
 	config := jetstream.ConsumerConfig{
 		Durable: c.Name(s), AckPolicy: jetstream.AckExplicitPolicy, AckWait: AckWait,
-		MaxDeliver: -1, MaxAckPending: MaxWaiting, FilterSubjects: c.Filters, MemoryStorage: c.inMemory,
+		MaxDeliver: -1, MaxAckPending: MaxWaiting, FilterSubjects: c.Filters,
+		MemoryStorage: c.inMemory, Metadata: c.metadata,
 	}
 	if limit := s.CachedInfo().Config.ConsumerLimits.MaxAckPending; limit > 0 {
 		config.MaxAckPending = min(limit, MaxWaiting)

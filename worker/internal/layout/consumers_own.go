@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"time"
+	"strconv"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// countsFromKey holds, in a consumer's metadata, when it last lost its state.
-const countsFromKey = "redrive.counts_from"
+// recountedKey holds Recounted in a consumer's metadata.
+const recountedKey = "redrive.recounted"
 
 // EnsureOwn is Ensure on one of Redrive's work queues, where a consumer that
 // starts again only sees once more what is unfinished.
@@ -20,7 +20,9 @@ const countsFromKey = "redrive.counts_from"
 // from disk can come to refuse its leader's snapshot, and then deletes messages
 // that await a retry. See "Consumers in a cluster" in docs/architecture.md.
 func (c Consumer) EnsureOwn(ctx context.Context, s jetstream.Stream) (*jetstream.ConsumerInfo, error) {
-	c.inMemory = s.CachedInfo().Config.Replicas > 1
+	stream := s.CachedInfo()
+	c.inMemory = stream.Config.Replicas > 1
+	c.metadata = map[string]string{recountedKey: strconv.FormatUint(stream.State.LastSeq, 10)}
 	info, err := c.Ensure(ctx, s, nil)
 	if err == nil && info.Config.MemoryStorage != c.inMemory {
 		// The stream's replicas were changed, and a consumer's storage cannot be.
@@ -28,13 +30,13 @@ func (c Consumer) EnsureOwn(ctx context.Context, s jetstream.Stream) (*jetstream
 			info, err = c.Ensure(ctx, s, nil)
 		}
 	}
-	if err != nil || !mayHaveForgotten(s.CachedInfo(), info) {
+	if err != nil || !mayHaveForgotten(stream, info) {
 		return info, err
 	}
 	config := info.Config
 	config.Metadata = map[string]string{}
 	maps.Copy(config.Metadata, info.Config.Metadata)
-	config.Metadata[countsFromKey] = info.Cluster.LeaderSince.Format(time.RFC3339Nano)
+	maps.Copy(config.Metadata, c.metadata)
 	updated, err := s.UpdateConsumer(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("note that the consumer %s of the stream %s starts again: %w", info.Name, c.Stream, err)
@@ -42,24 +44,21 @@ func (c Consumer) EnsureOwn(ctx context.Context, s jetstream.Stream) (*jetstream
 	return updated.CachedInfo(), nil
 }
 
-// mayHaveForgotten reports whether a consumer has delivered nothing, though its
-// stream has messages from before its election. Only the first worker to come
-// back can see that, so it must note it before it pulls.
+// mayHaveForgotten reports whether a consumer has delivered nothing, though there
+// are messages from before its election. Only the first worker to come back can
+// see that, so it must note it before it pulls.
 func mayHaveForgotten(stream *jetstream.StreamInfo, c *jetstream.ConsumerInfo) bool {
-	if !c.Config.MemoryStorage || c.Delivered.Consumer > 0 || c.Cluster == nil || c.Cluster.LeaderSince == nil {
+	if !c.Config.MemoryStorage || c.Delivered.Consumer > 0 || c.NumPending == 0 || c.Cluster == nil || c.Cluster.LeaderSince == nil {
 		return false
 	}
-	elected := *c.Cluster.LeaderSince
-	return stream.State.Msgs > 0 && stream.State.FirstTime.Before(elected) && CountsFrom(c).Before(elected)
+	return stream.State.FirstTime.Before(*c.Cluster.LeaderSince) && Recounted(c) < stream.State.LastSeq
 }
 
-// CountsFrom is the time since which a consumer has counted deliveries. An older
-// message may have been delivered more often than its count says.
-func CountsFrom(c *jetstream.ConsumerInfo) time.Time {
-	if noted, err := time.Parse(time.RFC3339Nano, c.Config.Metadata[countsFromKey]); err == nil {
-		return noted
-	}
-	return c.Created
+// Recounted is the stream's last sequence when a consumer began to count. A message
+// up to there may have been delivered more often than its count says.
+func Recounted(c *jetstream.ConsumerInfo) uint64 {
+	seq, _ := strconv.ParseUint(c.Config.Metadata[recountedKey], 10, 64) // zero on a user's stream
+	return seq
 }
 
 // Remove deletes a consumer, unless another worker has.

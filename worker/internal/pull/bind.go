@@ -28,10 +28,13 @@ const leaderlessFor = 20 * time.Second
 // It replaces one that stays without a leader: copies that a restart has emptied
 // elect none until every node is back, and the stream needs only a majority.
 func Own(p *layout.Provisioner, stream jetstream.StreamConfig, c layout.Consumer) Bind {
-	var failingSince time.Time
+	// These are the first and the last of a row of failures.
+	var first, last time.Time
 	return func(ctx context.Context) (*Binding, error) {
-		since := cmp.Or(failingSince, time.Now())
-		failingSince = time.Time{}
+		if time.Since(last) > leaderlessFor/4 {
+			first = time.Now()
+		}
+		last = time.Time{}
 		s, err := p.Ensure(ctx, stream)
 		if err != nil {
 			return nil, err
@@ -40,10 +43,10 @@ func Own(p *layout.Provisioner, stream jetstream.StreamConfig, c layout.Consumer
 		if cluster := s.CachedInfo().Cluster; err == nil || cluster == nil || cluster.Leader == "" || len(cluster.Replicas) == 0 {
 			return b, err
 		}
-		if time.Since(since) > leaderlessFor && broker.IsUnavailable(err) {
+		if time.Since(first) > leaderlessFor && broker.IsUnavailable(err) {
 			return nil, errors.Join(err, layout.Remove(ctx, s, c.Name(s)))
 		}
-		failingSince = since
+		last = time.Now()
 		return nil, err
 	}
 }

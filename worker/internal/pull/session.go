@@ -47,7 +47,7 @@ type session struct {
 	got      bool
 }
 
-// session returns nil when ctx ends or the source is out of touch.
+// session returns nil when ctx ends, or when its stream turns out to be a new one.
 func (s *Source) session(ctx context.Context, deliver func(*Delivery)) error {
 	nc := s.keeper.client.NC
 	p := &session{source: s, binding: s.Bound(), inbox: nc.NewInbox() + ".", deliver: deliver, ended: make(chan error, 1)}
@@ -68,8 +68,13 @@ func (s *Source) session(ctx context.Context, deliver func(*Delivery)) error {
 	defer silence.Stop()
 	for {
 		n := s.window.await(ctx)
-		if n == 0 || s.outOfTouch() {
+		if n == 0 {
 			return nil
+		}
+		if s.outOfTouch() {
+			if err := s.Bind(ctx); err != nil || s.Bound().Name != p.binding.Name {
+				return err
+			}
 		}
 		if err = p.request(n); err == nil {
 			silence.Reset(pullSilence)

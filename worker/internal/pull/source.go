@@ -28,9 +28,10 @@ type Source struct {
 
 	mu      sync.Mutex
 	binding *Binding
-	// countsFrom is the binding's layout.CountsFrom, and heard when its consumer last answered.
-	countsFrom, heard time.Time
-	held              map[uint64]*Delivery
+	// recounted is the binding's layout.Recounted, and heard when its consumer last answered.
+	recounted uint64
+	heard     time.Time
+	held      map[uint64]*Delivery
 }
 
 // Source returns a source that shares a window with others.
@@ -50,13 +51,13 @@ func (s *Source) Bind(ctx context.Context) error {
 		return err
 	}
 	s.mu.Lock()
-	countsFrom := layout.CountsFrom(b)
-	replaced := !s.countsFrom.Equal(countsFrom)
+	recounted := layout.Recounted(b)
+	replaced := !s.binding.Created.Equal(b.Created) || s.recounted != recounted
 	if b.Name != s.binding.Name {
 		// The stream is new, and its sequences name other messages.
 		clear(s.held)
 	}
-	s.binding, s.countsFrom, s.heard = b, countsFrom, time.Now()
+	s.binding, s.recounted, s.heard = b, recounted, time.Now()
 	s.mu.Unlock()
 	if replaced {
 		s.keeper.abandon(s)
@@ -80,8 +81,6 @@ func (s *Source) Run(ctx context.Context, deliver func(*Delivery)) {
 		var err error
 		if s.trouble.Load() != nil {
 			err = s.rebind(ctx, tries)
-		} else if s.outOfTouch() {
-			err = s.Bind(ctx)
 		}
 		if err == nil {
 			began := time.Now()
@@ -140,7 +139,7 @@ func (s *Source) accept(d *Delivery) bool {
 		return false
 	}
 	s.held[d.Seq] = d
-	d.Recounted = d.Published.Before(s.countsFrom)
+	d.Recounted = d.Seq <= s.recounted
 	s.mu.Unlock()
 	s.enter(d)
 	s.window.take(d.size)
