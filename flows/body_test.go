@@ -82,6 +82,8 @@ func BenchmarkLargeBody(b *testing.B) {
 		{"xml/text", path, largeXML("<t>" + strings.Repeat("QUJD", 120<<10) + "</t>")},
 		{"xml/small", path, `<o>` + strings.Repeat(xmlItem, 6) + `<customer>acme</customer></o>`},
 		{"json/items", field, largeJSON(jsonItem)},
+		{"json/small", field, `{"items":[` + strings.Repeat(jsonItem+",", 7) + `0],"customer":"acme"}`},
+		{"json/whole", `.body | .customer`, largeJSON(jsonItem)},
 		{"json/numbers", field, largeJSON("1")},
 		{"json/deep", field, largeJSON(strings.Repeat("[", 200) + strings.Repeat("]", 200))},
 		{"json/text", field, largeJSON(`"` + strings.Repeat("QUJD", 220<<10) + `"`)},

@@ -91,10 +91,10 @@ func TestJSONBodies(t *testing.T) {
 		`{"id":1} {"id":2}`:            "error: not JSON",
 		`{"id":01}`:                    "error: not JSON",
 		`{"id":1,"x":NaN}`:             "error: not JSON",
-		strings.Repeat("[", 301) + strings.Repeat("]", 301): "error: deeper than 300",
-		strings.Repeat("[", 1<<20):                          "error: not JSON",
-		`{"id":` + strings.Repeat("9", 5000) + `}`:          "error: more than 4096 digits",
-		strings.Repeat(" ", maxParsed+1):                    "error: larger than the 16 MiB",
+		strings.Repeat("[", 10_001) + strings.Repeat("]", 10_001): "error: exceeded max depth",
+		strings.Repeat("[", 1<<20):                                "error: not JSON",
+		`{"id":` + strings.Repeat("9", 5000) + `}`:                "error: more than 4096 digits",
+		strings.Repeat(" ", maxParsed+1):                          "error: larger than the 16 MiB",
 	} {
 		got, err := compiled(t, ".body.id").Text(message(body))
 		check(t, shorten(body, 40), got, err, want)
