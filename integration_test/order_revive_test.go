@@ -41,6 +41,25 @@ func TestABlockedKeyIsReleasedAfterItsTicketWasLost(t *testing.T) {
 	erp.AwaitBody("A2")
 }
 
+func TestAKeyStopsShowingAsBlockedWhenItIsNot(t *testing.T) {
+	t.Parallel()
+	bed, erp := testbed.New(t), testbed.NewReceiver(t, testbed.Status(404))
+	bed.Run(testbed.Orders(erp.URL, orderByQueue))
+	shown := func() []*jetstream.RawStreamMsg { return bed.Messages("REDRIVE_STATE", "redrive._state.blocked.>") }
+	for i, body := range []string{"B1", "A1"} {
+		publishQueued(bed, body)
+		testbed.Until(t, body+" blocks its key", func() bool { return len(shown()) == i+1 })
+	}
+	late := shown()[1]
+	bed.CLI("discard", "--yes", bed.Entries()[1].Key)
+	testbed.Until(t, "A is free", func() bool { return len(shown()) == 1 })
+
+	bed.Publish(late.Subject, string(late.Data))
+
+	testbed.Until(t, "the late record is gone", func() bool { return bed.Count("REDRIVE_STATE", late.Subject) == 0 })
+	testbed.Contains(t, "what stays", string(shown()[0].Data), `"order_key":"B"`)
+}
+
 func loseTickets(t *testing.T, bed *testbed.Bed) {
 	t.Helper()
 	queue, err := bed.JS.Stream(bed.Context(), "REDRIVE_QUEUE_orders")

@@ -24,9 +24,10 @@ const (
 // as after an election. One acks it just before the other makes it a lane's owner
 // or starts a wait on it, so it never comes back. stations is keyed by state.Pair.
 func (s *Shared) Patrol(ctx context.Context, stations map[string]*Station) {
-	var lanes, waits uint64
+	var lanes, blocks, waits uint64
 	for broker.Sleep(ctx, overdue) {
 		lanes = page(ctx, s.State, queue.CursorKeys, lanes, func(c *state.Record[cursor]) { s.revive(ctx, stations, c) })
+		blocks = page(ctx, s.State, state.BlockedKey("*", "*", "*"), blocks, func(b *state.Record[state.Blocked]) { s.checkShown(ctx, b) })
 		waits = page(ctx, s.State, state.WaitKey(store.Key{Flow: "*", Receiver: "*", ID: "*"}), waits, func(w *state.Record[state.Wait]) {
 			// Later than a lane is revived, so that its wait is not taken for an orphan.
 			if w.Value.Sent != nil && time.Since(w.Value.Deadline) > 3*overdue && pull.Gone(ctx, s.State.Client, w.Value.Wake) {
@@ -72,6 +73,20 @@ func (s *Shared) revive(ctx context.Context, stations map[string]*Station, c *st
 	}
 	if c.Value.Revived = true; q.Ticket(ctx, receiver, queue.Ticket{Lane: lane, Wake: freed}) == nil {
 		_ = c.Save(ctx) // fails if the lane was taken meanwhile
+	}
+}
+
+// checkShown removes the record of a block that its lane does not have. A stalled
+// server can store one long after its writer has lost the lane.
+func (s *Shared) checkShown(ctx context.Context, shown *state.Record[state.Blocked]) {
+	if time.Since(shown.Written) < overdue {
+		return // it is written before the cursor
+	}
+	b := shown.Value
+	q := queue.Queue{Queue: s.State.Names.Queue(b.Entry.Flow)}
+	c, err := state.Load[cursor](ctx, s.State, q.CursorKey(b.Entry.Receiver, b.Lane))
+	if err == nil && c.Value.Blocked == nil {
+		_ = shown.Remove(ctx) // the next pass tries again
 	}
 }
 
