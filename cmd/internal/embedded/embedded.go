@@ -2,6 +2,7 @@
 package embedded
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -87,6 +88,11 @@ func lockFolder(dir string) (*flock.Flock, error) {
 	return lock, nil
 }
 
+// tidyEvery replaces the 2 minutes for which the server, even if it syncs each write,
+// leaves a full file uncompacted. A crash in that time can let a later one bring
+// removed messages back. See "After a single server is killed" in docs/guarantees.md.
+const tidyEvery = 10 * time.Second
+
 func options(s settings.Settings, addr *net.TCPAddr) *server.Options {
 	o := &server.Options{
 		ServerName:      "redrive",
@@ -96,7 +102,7 @@ func options(s settings.Settings, addr *net.TCPAddr) *server.Options {
 		JetStreamDomain: s.Domain,
 		StoreDir:        s.DataDir,
 		SyncAlways:      s.Sync == 0,
-		SyncInterval:    s.Sync,
+		SyncInterval:    cmp.Or(s.Sync, tidyEvery),
 		Username:        s.User,
 		Password:        s.Password.Reveal(),
 		Authorization:   s.Token.Reveal(),

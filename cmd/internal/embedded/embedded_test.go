@@ -60,7 +60,9 @@ func TestDataOutlivesTheServer(t *testing.T) {
 
 func TestSync(t *testing.T) {
 	s := anyPort(t)
-	testbed.Equal(t, "always by default", started(t, s).server.JetStreamConfig().SyncAlways, true)
+	usual := started(t, s).server.JetStreamConfig()
+	testbed.Equal(t, "always by default", usual.SyncAlways, true)
+	testbed.Equal(t, "interval by default", usual.SyncInterval, tidyEvery)
 
 	s = anyPort(t)
 	s.Sync = 3 * time.Second
