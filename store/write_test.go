@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -247,5 +248,19 @@ func TestAMirrorOfTheBucketGivesNoStaleEntry(t *testing.T) {
 		if _, err := f.Get(f.ctx, e.Key); !errors.Is(err, ErrNotFound) {
 			t.Fatalf("the deleted entry gave %v", err)
 		}
+	}
+}
+
+func TestAnotherSubscribersAnswerIsNoWrite(t *testing.T) {
+	f := start(t, setup{})
+	entry := func(n int) *Entry {
+		return &Entry{Key: Key{Flow: "orders", Receiver: "erp", ID: strings.Repeat("a", n)}}
+	}
+	f.create(entry(1))
+	check(f.js.DeleteKeyValue(f.ctx, f.Bucket()))
+	must(f.js.Conn().Subscribe("$KV.>", func(m *nats.Msg) { check(m.Respond([]byte(`{"ok":true}`))) }))
+
+	if err := f.Create(f.ctx, entry(2)); err == nil || !strings.Contains(err.Error(), "not from JetStream") {
+		t.Fatalf("got the error %v", err)
 	}
 }

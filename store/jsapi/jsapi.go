@@ -48,6 +48,9 @@ type Request struct {
 
 // Response has the fields of every answer, that to a publish included.
 type Response struct {
+	// Type is in each answer of the API, and Stream in each to a publish.
+	Type    string              `json:"type"`
+	Stream  string              `json:"stream"`
 	Error   *jetstream.APIError `json:"error"`
 	Seq     uint64              `json:"seq"`
 	Message *Stored             `json:"message"`
@@ -87,6 +90,10 @@ func (a *API) Call(ctx context.Context, m *nats.Msg) (r Response, err error) {
 	}
 	if r.Error != nil {
 		return r, r.Error
+	}
+	// Any subscriber can answer, and its JSON must not pass for a stored message.
+	if r.Type == "" && r.Stream == "" {
+		return r, fmt.Errorf("%s: the answer is not from JetStream", m.Subject)
 	}
 	return r, nil
 }

@@ -24,6 +24,9 @@ type blocker struct {
 	Since  time.Time `json:"since"`
 }
 
+// wait parks the lane's ticket until its next look at the entry.
+func (b *blocker) wait() next { return next{kind: parked, after: lookAgain(b.Since)} }
+
 // holds reports whether an escalation blocks the lane. Notifications never do.
 func (r *laneRun) holds() bool {
 	return !r.notifies() && r.Flow.Order != nil && r.Flow.Order.OnEscalation == flows.Hold
@@ -50,7 +53,7 @@ func (r *laneRun) stayBlocked() (next, bool) {
 		return next{}, false
 	}
 	if r.blocks(b) {
-		return next{kind: parked, after: lookAgain(b.Since)}, true
+		return b.wait(), true
 	}
 	if err := r.unshow(); err != nil {
 		return r.giveUp(err), true
@@ -66,7 +69,7 @@ func (r *laneRun) keepWatch() (next, bool) {
 	if c.Blocked == nil || c.Owner != r.ticket.Seq {
 		return next{}, false
 	}
-	n := next{kind: parked, after: lookAgain(c.Blocked.Since)}
+	n := c.Blocked.wait()
 	return n, time.Until(c.Due) > n.after && r.blocks(c.Blocked)
 }
 
