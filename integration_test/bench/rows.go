@@ -18,7 +18,14 @@ func (r row) measuredAs(m metric) row {
 
 func (r row) versusWatermill() row { return r.versus("Watermill", r.ours.by("watermill")) }
 func (r row) versusLoop() row      { return r.versus("loop", r.ours.by("loop")) }
-func (r row) versusPlain() row     { return r.versus("plain flow", plain) }
+
+// versusPlain gives each row a plain run right after its own, because the machine's
+// speed changes within a round.
+func (r row) versusPlain() row {
+	next := *plain
+	next.name, next.once = r.ours.name+"-plain", r.ours.once
+	return r.versus("plain flow", &next)
+}
 
 var none target
 

@@ -39,14 +39,14 @@ func (s *Station) describe(scope *flows.Scope, event flows.EventType, k store.Ke
 // attempt sends the message once. It reports false if the attempt was not made,
 // or was cut short by a stop or a lost lease, which is no failure of the message.
 func (s *Station) attempt(t *task) (receivers.Result, bool) {
-	began := time.Now()
 	ctx := s.Sending
 	if t.lease != nil {
 		ctx = t.lease
 	}
 	var r receivers.Result
+	var began time.Time
 	if err := errors.Join(s.checkOrderKey(t), s.correlate(t)); err != nil {
-		r = permanent(flows.ReasonExpression, err)
+		r, began = permanent(flows.ReasonExpression, err), time.Now()
 	} else {
 		if s.openWait(t) != nil {
 			return r, false
