@@ -13,7 +13,7 @@ import (
 )
 
 // pushBytes bounds what the server pushes unacked. A queue group has no flow
-// control, and the server drops a connection that falls 64 MiB behind.
+// control, and the server drops a connection that falls too far behind.
 const pushBytes = 32 << 20
 
 // runWatermill reads the subscriber's channel itself, which spares it the

@@ -27,7 +27,8 @@ func (r *run) startServers() error {
 	}
 	for i, addr := range addrs {
 		name := serverName(i)
-		config := fmt.Sprintf("server_name: %s\nlisten: %q\njetstream {store_dir: %q}\n", name, addr, r.file(name))
+		// With the usual max_pending, the server drops Watermill as too slow at 900 KiB.
+		config := fmt.Sprintf("server_name: %s\nlisten: %q\nmax_pending: 256MB\njetstream {store_dir: %q}\n", name, addr, r.file(name))
 		if r.Nodes > 1 {
 			config += fmt.Sprintf("cluster {name: bench, listen: %q, routes: [\"nats://%s\"]}\n", routes[i], strings.Join(routes, `", "nats://`))
 		}
