@@ -91,6 +91,18 @@ func (c *Client) Publish(ctx context.Context, m *nats.Msg) (uint64, error) {
 	}
 }
 
+// Reach returns once a stream's leader has stored a sequence. A follower can store
+// a message first, and a consumer there deliver it, so that a read would miss it.
+func (c *Client) Reach(ctx context.Context, stream string, seq uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	for backoff := (Backoff{}); ; backoff.Wait(ctx) {
+		if s, err := c.JS.Stream(ctx, stream); err != nil || s.CachedInfo().State.LastSeq >= seq {
+			return err
+		}
+	}
+}
+
 // Subjects counts a stream's messages by subject, within a filter.
 func (c *Client) Subjects(ctx context.Context, stream, filter string) (map[string]uint64, error) {
 	s, err := c.JS.Stream(ctx, stream)

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,10 +38,14 @@ func (l link) follows(after uint64, d *pull.Delivery) bool {
 func (d *Dispatcher) gapless(ctx context.Context, from *pull.Binding, held []*pull.Delivery) ([]*item, error) {
 	items := make([]*item, 0, len(held))
 	gaps := newGaps(d.queue.Client, from)
+	reach := sync.OnceValue(func() error { return held[len(held)-1].Reach(ctx) })
 	after := d.at.Through
 	for _, delivery := range held {
 		var err error
 		if delivery.Seq > after && !d.last.follows(after, delivery) {
+			if err = reach(); err != nil {
+				return nil, err
+			}
 			if items, err = d.fill(ctx, gaps, items, after, delivery.Seq); err != nil || gaps.cut {
 				return items, err
 			}
@@ -99,8 +104,7 @@ type gaps struct {
 	cut   bool
 }
 
-// newGaps is good for the deliveries that have arrived by now: all that precedes
-// them is in the stream already.
+// newGaps is good up to what the stream's leader has stored by its first read.
 func newGaps(c *broker.Client, from *pull.Binding) *gaps {
 	g := &gaps{client: c, stream: from.Stream, ahead: map[string]*broker.Stored{}}
 	for _, filter := range pull.Filters(from) {

@@ -54,6 +54,8 @@ type laneRun struct {
 	resumed bool
 	// busy means that the lane is known to have more than one message.
 	busy bool
+	// opened means that this ticket has found a segment.
+	opened bool
 }
 
 // lane drives a ticket: it takes the lane, unless another ticket has it.

@@ -75,6 +75,7 @@ func (r *laneRun) sendNext(segment *queue.Segment) (n next, waited bool) {
 // open returns the lane's first segment, if any, and points the working copy at it.
 func (r *laneRun) open() (*queue.Segment, error) {
 	segment, err := r.first()
+	r.opened = r.opened || segment != nil
 	if segment != nil && segment.Name() != r.at.Segment {
 		r.at.Progress, r.at.head = queue.Progress{Segment: segment.Name()}, head{Lost: r.at.Lost}
 	}
@@ -167,6 +168,11 @@ func (r *laneRun) finish() next {
 	r.lease.end()
 	if err := r.persist("close a lane", r.record.Remove); err != nil {
 		return r.giveUp(err)
+	}
+	if !r.opened { // it may only seem empty, while the ticket is ahead of the stream's leader
+		if err := r.persist("read a lane", r.ticket.Reach); err != nil {
+			return r.giveUp(err)
+		}
 	}
 	segment, err := r.first()
 	switch {

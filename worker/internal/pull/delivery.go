@@ -131,6 +131,14 @@ func (d *Delivery) staleAt(now time.Time) bool {
 	return d.lapsed || now.Sub(d.renewed) > layout.AckWait-time.Second
 }
 
+// Reach returns once a read of the stream sees all up to this message.
+func (d *Delivery) Reach(ctx context.Context) error {
+	if cluster := d.From.Cluster; cluster == nil || len(cluster.Replicas) == 0 {
+		return nil
+	}
+	return d.source.keeper.client.Reach(ctx, d.From.Stream, d.Seq)
+}
+
 // Wake brings back at once the message that was parked under a reply subject.
 func Wake(c *broker.Client, reply string) error { return c.NC.Publish(reply, nakBody) }
 
@@ -146,6 +154,12 @@ func Gone(ctx context.Context, c *broker.Client, reply string) bool {
 		stream = tokens[4]
 	}
 	m, err := c.Next(ctx, stream, ">", d.Seq)
+	if errors.Is(err, broker.ErrNotFound) {
+		if c.Reach(ctx, stream, d.Seq) != nil {
+			return false
+		}
+		m, err = c.Next(ctx, stream, ">", d.Seq)
+	}
 	return errors.Is(err, broker.ErrNotFound) || err == nil && m.Seq != d.Seq
 }
 
