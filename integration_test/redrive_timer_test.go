@@ -74,10 +74,10 @@ func TestReplicasShareOneBatchPerTickLeastRecentlyTriedFirst(t *testing.T) {
 	s.escalate("a", "b", "c", "d", "e", "f")
 	s.worker.Stop()
 	s.CLI("pause", "orders")
+	start := time.Now() // before the replicas: a tick from the pause may run only after it
 	for range 3 {
 		s.Run(storeFlow(s.erp, "redrive: {every: 1s, batch: 2}"))
 	}
-	start := time.Now()
 	s.CLI("resume", "orders")
 
 	calls := s.erp.Await(6 + 8)[6:]
