@@ -82,8 +82,8 @@ func TestReplicasShareOneBatchPerTickLeastRecentlyTriedFirst(t *testing.T) {
 
 	calls := s.erp.Await(6 + 8)[6:]
 	for i, c := range calls {
-		// Ticks fall on whole seconds, and a late one can only make a call later.
-		if earliest := start.Truncate(time.Second).Add(time.Duration(i/2) * time.Second); c.At.Before(earliest) {
+		// Ticks fall on the whole seconds after start, and a late one can only make a call later.
+		if earliest := start.Truncate(time.Second).Add(time.Duration(1+i/2) * time.Second); c.At.Before(earliest) {
 			t.Errorf("redrive %d came %v before its tick", i, earliest.Sub(c.At))
 		}
 	}

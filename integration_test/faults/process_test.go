@@ -76,9 +76,11 @@ func (p *process) healthy() error {
 }
 
 func (p *process) awaitHealth() {
+	strikes := p.run.strikes
+	allKilled := len(strikes) > 0 && strikes[len(strikes)-1].kind == "kill-servers"
 	switch err := p.run.poll(p.healthy); {
 	case err == nil:
-	case strings.Contains(err.Error(), "stream catching up"):
+	case allKilled && strings.Contains(err.Error(), "stream catching up"):
 		// See "After a cluster stops" in docs/guarantees.md. No client can mend that.
 		p.run.t.Skipf("NATS did not recover a stream, so the run cannot go on: %v", err)
 	default:

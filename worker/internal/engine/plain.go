@@ -53,8 +53,8 @@ func (s *Station) queued(q *queue.Queue, d *pull.Delivery) {
 // plain drives a message whose attempts are its deliveries.
 func (s *Station) plain(d *pull.Delivery, t *task) next {
 	t.key = store.Key{Flow: s.Flow.Name, Receiver: s.name, ID: t.msg.ID}
+	t.seen = !d.Plain || t.msg.Again
 	recounted := d.Recounted || t.msg.Again
-	t.seen = !d.Plain || recounted
 	return s.noted(d, t, "note.", func(skipped int) next {
 		t.attempt = max(int(d.Count)-skipped, 1)
 		if recounted || (s.Receiver.Handler && t.seen && t.attempt > suspectAfter) {
